@@ -1,0 +1,1 @@
+# A package, so that defs.bzl can be loaded.

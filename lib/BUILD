@@ -1,0 +1,17 @@
+load("//tools:defs.bzl", "layer")
+
+layer(
+    name = "lib",
+    srcs = glob([
+        "*.c",
+        "*.S",
+    ]),
+    hdrs = glob(["*.h"]),
+    linkopts = ["-pthread"],
+    visibility = [
+        "//api:__pkg__",
+        "//executor:__pkg__",
+        "//tests:__subpackages__",
+        "//timers:__pkg__",
+    ],
+)

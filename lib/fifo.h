@@ -1,0 +1,56 @@
+/* A first-in, first-out queue with one producer and many consumers, which is never full.
+ *
+ * What does not fit the ring goes to a backlog, and the producer keeps to the backlog until that is
+ * empty. So everything in the ring is older than everything in the backlog. */
+#ifndef MS_LIB_FIFO_H
+#define MS_LIB_FIFO_H
+
+#include "lib/backlog.h"
+
+enum { FIFO_RING_SIZE = 2048 };
+
+struct fifo {
+    OWN_LINE ck_ring_t ring;
+    bool overflowed;         /* producer: the backlog may have entries */
+    uint64_t overflow_count; /* atomic; by the producer: how many ever went to the backlog */
+    /* Optional. Sees each batch on its way from the backlog to the ring. */
+    void (*on_refill)(struct link *const *links, unsigned count);
+    struct backlog overflow;
+    ck_ring_buffer_t slots[FIFO_RING_SIZE];
+};
+
+void ms__fifo_init(struct fifo *fifo);
+
+/* Takes up to `most` of the oldest entries, and if `share` only half of a short queue. */
+unsigned ms__fifo_take(struct fifo *fifo, struct link **links, unsigned most, bool share);
+
+/* Producer only. */
+void ms__fifo_push_many(struct fifo *fifo, struct link *const *links, unsigned count);
+struct link *ms__fifo_pop_overflow(struct fifo *fifo);
+
+/* Exact up to the ring's size. */
+static inline unsigned ms__fifo_length(const struct fifo *fifo) {
+    return ms__backlog_is_empty(&fifo->overflow) ? ck_ring_size(&fifo->ring) : FIFO_RING_SIZE;
+}
+
+/* The whole length, for statistics. */
+static inline uint64_t ms__fifo_depth(const struct fifo *fifo) {
+    const uint64_t taken = LOAD_RELAXED(&fifo->overflow.taken);
+    return ck_ring_size(&fifo->ring) + ms__surplus(LOAD_RELAXED(&fifo->overflow_count), taken);
+}
+
+/* Producer only. */
+static inline void ms__fifo_push(struct fifo *fifo, struct link *link) {
+    if (UNLIKELY(fifo->overflowed) || !ck_ring_enqueue_spmc(&fifo->ring, fifo->slots, link)) {
+        ms__fifo_push_many(fifo, &link, 1);
+    }
+}
+
+/* Producer only. */
+static inline struct link *ms__fifo_pop(struct fifo *fifo) {
+    void *link;
+    if (ck_ring_dequeue_spmc(&fifo->ring, fifo->slots, &link)) return link;
+    return UNLIKELY(fifo->overflowed) ? ms__fifo_pop_overflow(fifo) : NULL;
+}
+
+#endif

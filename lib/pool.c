@@ -1,0 +1,169 @@
+#include "lib/pool.h"
+
+#include "lib/leaks.h"
+
+#include <sys/mman.h>
+#include <sys/param.h>
+
+enum {
+    SLAB_SIZE = 2 << 20, /* one huge page */
+    SMALL_SLABS = 4,     /* a pool uses huge pages only beyond these, so a small one stays small */
+    SMALLEST_OBJECT = 32,
+    WORD_BITS = 64,
+    TRIM_BATCH = 2,
+};
+
+/* It starts its own aligned mapping, and takes the place of the first objects. */
+struct slab {
+    LIST_ENTRY(slab) all;
+    TAILQ_ENTRY(slab) with_room; /* linked while `used` is below `capacity` */
+    uint32_t used, capacity;
+    uint32_t first_free_word; /* no word before it has a clear bit */
+    bool stayed_empty;
+    uint64_t taken[SLAB_SIZE / SMALLEST_OBJECT / WORD_BITS];
+};
+
+void ms__pool_init(struct pool *pool, uint32_t object_size, void (*on_surplus)(void *), void *arg) {
+    *pool = (struct pool){.object_size = object_size, .on_surplus = on_surplus, .surplus_arg = arg};
+    TAILQ_INIT(&pool->with_room);
+}
+
+void ms__pool_cache_init(struct pool_cache *cache, struct pool *pool) {
+    cache->pool = pool;
+    cache->object_size = pool->object_size;
+    cache->count = 0;
+}
+
+static struct slab *map_slab(uint32_t object_size, bool huge) {
+    char *mapping = mmap(NULL, (size_t)2 * SLAB_SIZE, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED) return NULL;
+    /* The higher of two fits adjoins the previous slab, and the kernel merges their mappings. */
+    const size_t before = SLAB_SIZE - (uintptr_t)mapping % SLAB_SIZE;
+    munmap(mapping, before);
+    if (before < SLAB_SIZE) munmap(mapping + before + SLAB_SIZE, SLAB_SIZE - before);
+
+    struct slab *slab = (void *)(mapping + before);
+    madvise(slab, SLAB_SIZE, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    ms__leaks_scan(slab, SLAB_SIZE);
+    const uint32_t header_objects = (uint32_t)howmany(sizeof *slab, object_size);
+    for (uint32_t i = 0; i < header_objects; i++) {
+        slab->taken[i / WORD_BITS] |= UINT64_C(1) << i % WORD_BITS;
+    }
+    slab->capacity = SLAB_SIZE / object_size - header_objects;
+    return slab;
+}
+
+static void unmap_slab(struct slab *slab) {
+    ASAN_UNPOISON_MEMORY_REGION(slab, SLAB_SIZE);
+    ms__leaks_stop_scanning(slab, SLAB_SIZE);
+    munmap(slab, SLAB_SIZE);
+}
+
+/* Fills the cache from its far end, so that it gives out the lowest address first. */
+static void take_from_slab(struct pool_cache *cache, struct slab *slab) {
+    const uint32_t count = MIN(POOL_CACHE_SIZE / 2, slab->capacity - slab->used);
+    uint32_t left = count;
+    for (uint32_t word = slab->first_free_word; left; word++) {
+        char *base = (char *)slab + (size_t)word * WORD_BITS * cache->object_size;
+        uint64_t clear = ~slab->taken[word];
+        for (; clear && left; clear &= clear - 1) {
+            cache->objects[--left] = base + (size_t)__builtin_ctzll(clear) * cache->object_size;
+        }
+        slab->taken[word] = ~clear;
+        slab->first_free_word = word;
+    }
+    slab->used += count;
+    slab->stayed_empty = false;
+    cache->count = count;
+}
+
+bool ms__pool_refill(struct pool_cache *cache) {
+    struct pool *pool = cache->pool;
+    ms__lock(&pool->lock);
+    struct slab *slab = TAILQ_FIRST(&pool->with_room);
+    if (!slab) {
+        const bool huge = pool->slab_count >= SMALL_SLABS;
+        ms__unlock(&pool->lock);
+        slab = map_slab(pool->object_size, huge);
+        if (!slab) return false;
+        ms__lock(&pool->lock);
+        LIST_INSERT_HEAD(&pool->slabs, slab, all);
+        TAILQ_INSERT_TAIL(&pool->with_room, slab, with_room);
+        pool->slab_count++;
+        pool->free_count += slab->capacity;
+    }
+    take_from_slab(cache, slab);
+    pool->free_count -= cache->count;
+    if (slab->used == slab->capacity) TAILQ_REMOVE(&pool->with_room, slab, with_room);
+    ms__unlock(&pool->lock);
+    for (uint32_t i = 1; i <= MIN(cache->count, POOL_PREFETCH_DISTANCE); i++) {
+        PREFETCH(cache->objects[cache->count - i]);
+    }
+    return true;
+}
+
+void ms__pool_flush(struct pool_cache *cache, uint32_t count) {
+    if (count == 0) return;
+    struct pool *pool = cache->pool;
+    /* Divides exactly, for multiples of the size below SLAB_SIZE. */
+    const uint64_t reciprocal = UINT32_MAX / cache->object_size + 1;
+    ms__lock(&pool->lock);
+    for (uint32_t i = 0; i < count; i++) {
+        const size_t offset = (uintptr_t)cache->objects[i] % SLAB_SIZE;
+        struct slab *slab = (void *)((char *)cache->objects[i] - offset);
+        const uint32_t index = (uint32_t)(offset * reciprocal >> 32);
+        slab->taken[index / WORD_BITS] &= ~(UINT64_C(1) << index % WORD_BITS);
+        slab->first_free_word = MIN(slab->first_free_word, index / WORD_BITS);
+        if (slab->used-- == slab->capacity) TAILQ_INSERT_TAIL(&pool->with_room, slab, with_room);
+    }
+    pool->free_count += count;
+    const bool surplus = pool->free_count * cache->object_size > SLAB_SIZE;
+    ms__unlock(&pool->lock);
+    cache->count -= count;
+    memmove(cache->objects, cache->objects + count, cache->count * sizeof *cache->objects);
+    if (surplus) pool->on_surplus(pool->surplus_arg);
+}
+
+bool ms__pool_age(struct pool *pool) {
+    bool any = false;
+    struct slab *slab;
+    ms__lock(&pool->lock);
+    TAILQ_FOREACH(slab, &pool->with_room, with_room) {
+        slab->stayed_empty = slab->used == 0;
+        any |= slab->stayed_empty;
+    }
+    ms__unlock(&pool->lock);
+    return any;
+}
+
+static struct slab *unlink_stale_slab(struct pool *pool) {
+    struct slab *slab;
+    ms__lock(&pool->lock);
+    TAILQ_FOREACH(slab, &pool->with_room, with_room) {
+        if (!slab->stayed_empty) continue;
+        TAILQ_REMOVE(&pool->with_room, slab, with_room);
+        LIST_REMOVE(slab, all);
+        pool->slab_count--;
+        pool->free_count -= slab->capacity;
+        break;
+    }
+    ms__unlock(&pool->lock);
+    return slab;
+}
+
+bool ms__pool_trim(struct pool *pool) {
+    for (int i = 0; i < TRIM_BATCH; i++) {
+        struct slab *slab = unlink_stale_slab(pool);
+        if (!slab) return false;
+        unmap_slab(slab);
+    }
+    return true;
+}
+
+void ms__pool_destroy(struct pool *pool) {
+    for (struct slab *slab = LIST_FIRST(&pool->slabs), *next; slab; slab = next) {
+        next = LIST_NEXT(slab, all);
+        unmap_slab(slab);
+    }
+}

@@ -1,0 +1,38 @@
+/* Threads for calls that block. They start on demand, up to a limit, and end when long idle. */
+#ifndef MS_EXECUTOR_BLOCKING_H
+#define MS_EXECUTOR_BLOCKING_H
+
+#include "executor/lane.h"
+
+struct errand {
+    /* On a plain thread. The record is its to free. */
+    void (*run)(struct errand *errand);
+    STAILQ_ENTRY(errand) later;
+};
+
+struct blocking_pool {
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t has_errand, has_no_thread;
+    STAILQ_HEAD(, errand) errands;
+    size_t errand_count;
+    unsigned threads, idle_threads;
+    bool stopping;
+    /* A thread that ends joins the one that ended before it. */
+    bool has_unjoined;
+    pthread_t unjoined;
+};
+
+void ms__blocking_init(struct blocking_pool *pool);
+
+/* Returns MS_OK, or -EAGAIN if there is no thread and none can be started. */
+int ms__errand_submit(ms_runtime *runtime, struct errand *errand);
+
+/* The number of threads now. */
+unsigned ms__blocking_threads(struct blocking_pool *pool);
+
+/* Runs the errands that are left, and joins every thread. */
+void ms__blocking_stop(struct blocking_pool *pool);
+/* Once the runtime has no thread left: the others look at the pool until they end. */
+void ms__blocking_destroy(struct blocking_pool *pool);
+
+#endif

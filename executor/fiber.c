@@ -1,0 +1,172 @@
+#include "executor/fiber.h"
+
+#include "executor/trim.h"
+#include "executor/wait.h"
+#include "executor/worker.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+    WORKER_KEEPS = 64,
+    TRIM_BATCH = 256,
+    /* Stack tops are staggered, or every parked task's hot lines would fall in the same cache sets.
+     */
+    COLOURS = 8,
+    COLOUR_SIZE = 64,
+};
+
+unsigned ms__stack_class_for(size_t size) {
+    unsigned stack_class = 0;
+    size = MAX(size, (size_t)getpagesize());
+    while ((size_t)1 << (SMALLEST_STACK_SHIFT + stack_class) < size) stack_class++;
+    return stack_class;
+}
+
+void ms__fibers_init(ms_runtime *runtime) {
+    for (unsigned i = 0; i < STACK_CLASSES; i++) {
+        runtime->stack_classes[i].stacks.size = (size_t)1 << (SMALLEST_STACK_SHIFT + i);
+        runtime->stack_classes[i].traits.stack_class = i;
+    }
+}
+
+static struct fiber *create(struct worker *worker, unsigned stack_class) {
+    ms_runtime *runtime = worker->lane.runtime;
+    struct stacks *stacks = &runtime->stack_classes[stack_class].stacks;
+    struct fiber *fiber = ms__pool_take(&worker->fiber_records);
+    if (!fiber) return NULL;
+    *fiber = (struct fiber){.runtime = runtime, .stack_class = stack_class};
+    if (!ms__stack_take(stacks, &fiber->stack)) {
+        ms__pool_give(&worker->fiber_records, fiber);
+        return NULL;
+    }
+    fiber->strand.is_fiber = true;
+    fiber->strand.forks.floor = runtime->fork_floor;
+    fiber->strand.scope = &fiber->scope;
+    fiber->scope.strand = &fiber->strand;
+    const size_t colour = (uintptr_t)fiber / sizeof *fiber % COLOURS * COLOUR_SIZE;
+    ms__context_create(&fiber->context, fiber->stack.bottom, stacks->size - colour, ms__fiber_main,
+                       fiber);
+    ms__lock(&runtime->fibers_lock);
+    LIST_INSERT_HEAD(&runtime->fibers, fiber, all);
+    COUNT(&runtime->fiber_count, 1);
+    ms__unlock(&runtime->fibers_lock);
+    return fiber;
+}
+
+static struct fiber *pop(struct link **list) {
+    struct fiber *fiber = CONTAINER(*list, struct fiber, job.link);
+    *list = fiber->job.link.next;
+    return fiber;
+}
+
+static void push(struct link **list, struct fiber *fiber) {
+    fiber->job.link.next = *list;
+    *list = &fiber->job.link;
+}
+
+struct fiber *ms__fiber_take(struct worker *worker, unsigned stack_class) {
+    ms_runtime *runtime = worker->lane.runtime;
+    if (LIKELY(stack_class == runtime->default_stack_class && worker->idle_fiber_count)) {
+        worker->idle_fiber_count--;
+        return pop(&worker->idle_fibers);
+    }
+    struct stack_class *shared = &runtime->stack_classes[stack_class];
+    struct fiber *fiber = NULL;
+    ms__lock(&shared->lock);
+    if (shared->idle) {
+        fiber = pop(&shared->idle);
+        shared->idle_count--;
+        shared->stayed_idle = MIN(shared->stayed_idle, shared->idle_count);
+    }
+    ms__unlock(&shared->lock);
+    return fiber ? fiber : create(worker, stack_class);
+}
+
+/* `first` to `last` is a list of `count` fibers of one class. */
+static void share(struct fiber *first, struct fiber *last, size_t count) {
+    ms_runtime *runtime = first->runtime;
+    struct stack_class *shared = &runtime->stack_classes[first->stack_class];
+    ms__lock(&shared->lock);
+    last->job.link.next = shared->idle;
+    shared->idle = &first->job.link;
+    shared->idle_count += count;
+    ms__unlock(&shared->lock);
+    ms__trim_later(runtime);
+}
+
+void ms__fibers_flush(struct worker *worker, unsigned keep) {
+    if (worker->idle_fiber_count <= keep) return;
+    const unsigned count = worker->idle_fiber_count - keep;
+    struct fiber *first = pop(&worker->idle_fibers);
+    struct fiber *last = first;
+    for (unsigned i = 1; i < count; i++) last = pop(&worker->idle_fibers);
+    worker->idle_fiber_count = keep;
+    share(first, last, count);
+}
+
+void ms__fiber_give(struct worker *worker, struct fiber *fiber) {
+    if (UNLIKELY(fiber->stack_class != fiber->runtime->default_stack_class)) {
+        share(fiber, fiber, 1);
+        return;
+    }
+    if (UNLIKELY(worker->idle_fiber_count == WORKER_KEEPS))
+        ms__fibers_flush(worker, WORKER_KEEPS / 2);
+    push(&worker->idle_fibers, fiber);
+    worker->idle_fiber_count++;
+}
+
+bool ms__fibers_interrupt(ms_runtime *runtime, int result) {
+    bool any = false;
+    struct fiber *fiber;
+    ms__lock(&runtime->fibers_lock);
+    LIST_FOREACH(fiber, &runtime->fibers, all) any |= ms__interrupt_with(&fiber->strand, result);
+    ms__unlock(&runtime->fibers_lock);
+    return any;
+}
+
+bool ms__fibers_age(ms_runtime *runtime) {
+    bool any = false;
+    for (unsigned i = 0; i < STACK_CLASSES; i++) {
+        struct stack_class *shared = &runtime->stack_classes[i];
+        ms__lock(&shared->lock);
+        shared->stayed_idle = shared->idle_count;
+        any |= shared->idle_count > 0;
+        ms__unlock(&shared->lock);
+    }
+    return any;
+}
+
+static size_t trim_class(ms_runtime *runtime, struct stack_class *shared) {
+    struct link *doomed = NULL;
+    ms__lock(&shared->lock);
+    const size_t count = MIN(shared->stayed_idle, TRIM_BATCH);
+    for (size_t i = 0; i < count; i++) push(&doomed, pop(&shared->idle));
+    shared->stayed_idle -= count;
+    shared->idle_count -= count;
+    ms__unlock(&shared->lock);
+
+    struct stack stacks[TRIM_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        struct fiber *fiber = pop(&doomed);
+        ms__lock(&runtime->fibers_lock);
+        LIST_REMOVE(fiber, all);
+        STORE_RELAXED(&runtime->fiber_count, runtime->fiber_count - 1);
+        ms__unlock(&runtime->fibers_lock);
+        ms__context_destroy(&fiber->context);
+        stacks[i] = fiber->stack;
+        ms__pool_give(&runtime->trim.fiber_records, fiber);
+    }
+    ms__stacks_give(&shared->stacks, stacks, count);
+    return count;
+}
+
+bool ms__fibers_trim(ms_runtime *runtime) {
+    if (!ms__try_lock(&runtime->inspection.looking)) return false;
+    bool more = false;
+    for (unsigned i = 0; i < STACK_CLASSES && !more; i++) {
+        more = trim_class(runtime, &runtime->stack_classes[i]) == TRIM_BATCH;
+    }
+    ms__unlock(&runtime->inspection.looking);
+    return more;
+}

@@ -1,0 +1,85 @@
+/* A stack and its strand. It runs one task at a time, and is kept warm between tasks. */
+#ifndef MS_EXECUTOR_FIBER_H
+#define MS_EXECUTOR_FIBER_H
+
+#include "executor/lane.h"
+#include "executor/scope.h"
+#include "lib/context.h"
+#include "lib/stacks.h"
+
+/* Stack sizes are powers of two, from 32 KiB to 1 GiB. */
+enum { SMALLEST_STACK_SHIFT = 15, STACK_CLASSES = 16 };
+
+/* Where in a trace a fiber's wake is; see inspect/trace.c. */
+struct wake_mark {
+    struct track *track;
+    uint64_t number;
+};
+
+/* It lives in a pool rather than on its stack, so that a waker touches no stack's page. */
+struct fiber {
+    OWN_LINE struct job job;
+    struct context context;
+    struct owner *owner;      /* atomic; of the task that it runs, or NULL */
+    struct worker *pinned_to; /* or NULL */
+    struct task *task;        /* NULL between tasks */
+    struct timer *timer;      /* of the wait that it is parked in, or NULL */
+    struct fiber *ahead;      /* atomic; a guess, for prefetching: see scope.c */
+    struct scope scope;       /* the task's own */
+    ms_id id;                 /* atomic; the task's, or 0 between tasks */
+    const char *name;         /* the task's; changed under scope.lock */
+    ms_runtime *runtime;
+    unsigned stack_class;
+    bool unsaved; /* atomic; it is queued, but has not left its worker yet */
+    bool frozen;  /* atomic; it must not run yet: see inspect/snapshot.c */
+    bool has_age; /* atomic; `first_seen` is this task's */
+    struct strand strand;
+    int64_t first_seen; /* atomic; see ms__note_age() */
+    struct wake_mark wake;
+
+    struct ms_private_fork *newest_public_fork; /* these two: see fork.c */
+    unsigned public_forks;
+    struct stack stack;
+    LIST_ENTRY(fiber) all; /* under the runtime's `fibers_lock` */
+};
+
+/* The fibers of one stack size that no task and no worker has. */
+struct stack_class {
+    struct lock lock; /* guards the next three */
+    struct link *idle;
+    size_t idle_count;
+    size_t stayed_idle; /* how many of them no task has needed since ms__fibers_age() */
+    struct stacks stacks;
+    struct traits traits; /* for a task that asks for nothing but this size */
+};
+
+static inline struct fiber *ms__fiber_of(struct strand *strand) {
+    return CONTAINER(strand, struct fiber, strand);
+}
+
+/* A parked fiber's lines are cold. This fetches those that a wake and the task's end touch. */
+static inline void ms__fiber_prefetch(const struct fiber *fiber) {
+    for (size_t at = 0; fiber && at < offsetof(struct fiber, strand.cleanups); at += CACHE_LINE) {
+        PREFETCH((const char *)fiber + at);
+    }
+}
+
+/* The class that holds `size`, which is at most MS_MAX_STACK_SIZE. */
+unsigned ms__stack_class_for(size_t size);
+
+void ms__fibers_init(ms_runtime *runtime);
+
+/* NULL if no stack can be had. */
+struct fiber *ms__fiber_take(struct worker *worker, unsigned stack_class);
+void ms__fiber_give(struct worker *worker, struct fiber *fiber);
+
+/* Shares all but `keep` of the idle fibers that a worker has to itself. */
+void ms__fibers_flush(struct worker *worker, unsigned keep);
+/* Ends every task's cancellable wait, shielded or not. False if there was none. */
+bool ms__fibers_interrupt(ms_runtime *runtime, int result);
+/* Notes which fibers are idle now. True if any could be trimmed later. */
+bool ms__fibers_age(ms_runtime *runtime);
+/* Destroys some of the fibers that have been idle since then. True if more of them are left. */
+bool ms__fibers_trim(ms_runtime *runtime);
+
+#endif

@@ -1,0 +1,235 @@
+/* A worker with no job of its own searches for a few microseconds, and then sleeps.
+ *
+ * `searching` counts those that search; `sleeping` and the `sleepers` bitmap show those that sleep.
+ * A producer wakes a sleeper only if nobody searches. Whoever clears a sleeper's bit has counted it
+ * as searching, and wakes it.
+ *
+ * No job is left while a worker sleeps. A producer pushes and then reads both counts. A searcher
+ * that gives up sets its bit, leaves `searching`, and then looks at every queue again. A searcher
+ * that finds a job leaves `searching` and, if it was the last, looks at every queue for the next
+ * sleeper's sake. So either the producer sees a sleeper and no searcher, or a searcher sees the
+ * job.
+ *
+ * No socket is left unwatched either. Once there is a reactor, a worker that has left `searching`
+ * sleeps on it unless another does, and gives that up only after it is counted as searching again.
+ * The last searcher to find a job wakes a sleeper if nobody watches. */
+#include "executor/idle.h"
+
+#include "executor/fork.h"
+#include "executor/io/reactor.h"
+#include "executor/steal.h"
+
+#include <sys/param.h>
+
+enum {
+    SEARCH_ROUNDS = 4,
+    /* Each look costs the victim cache misses, and a thief that came back at once would find one
+     * job at a time. This lets a batch gather. */
+    ROUND_NS = 2000,
+    /* While a worker passes single jobs to itself, one searcher stays on watch with naps this long,
+     * so that it is not woken for each of them. */
+    NAP_NS = 100000,
+    /* A worker whose last wait for work was longer looks only once before it sleeps again. */
+    SPARSE_NS = 100000,
+};
+
+static uint64_t *word_of(struct worker *worker) {
+    return &worker->lane.runtime->sleepers[worker->lane.index / 64];
+}
+
+static uint64_t bit_of(const struct worker *worker) {
+    return UINT64_C(1) << worker->lane.index % 64;
+}
+
+static bool claim(struct worker *worker) {
+    if (!(FETCH_AND(word_of(worker), ~bit_of(worker)) & bit_of(worker))) return false;
+    FETCH_SUB(&worker->lane.runtime->sleeping, 1);
+    return true;
+}
+
+/* For a sleeper, or a spare that is off duty. The caller that succeeds has counted it as searching.
+ */
+static bool claim_to_search(struct worker *worker) {
+    const bool claimed = (LOAD(word_of(worker)) & bit_of(worker))
+                             ? claim(worker)
+                             : LOAD(&worker->off_duty) && EXCHANGE(&worker->off_duty, false);
+    if (claimed) FETCH_ADD(&worker->lane.runtime->searching, 1);
+    return claimed;
+}
+
+static struct worker *watcher_of(ms_runtime *runtime) {
+    struct reactor *reactor = LOAD(&runtime->reactor);
+    return reactor ? LOAD(&reactor->watcher) : NULL;
+}
+
+/* A worker takes the watch and then reads `roused`; this does the reverse. */
+static void rouse(struct worker *worker) {
+    ms_runtime *runtime = worker->lane.runtime;
+    (void)EXCHANGE(&worker->roused, 1);
+    if (watcher_of(runtime) == worker) {
+        ms__reactor_ring(LOAD(&runtime->reactor));
+    } else {
+        ms__futex_wake(&worker->roused);
+    }
+}
+
+/* The lowest, so that a light load stays on few warm threads; but the watcher last, since it would
+ * have to wake another in its place. */
+static struct worker *first_sleeper(ms_runtime *runtime) {
+    struct worker *watcher = watcher_of(runtime);
+    struct worker *sleeper = NULL;
+    for (unsigned word = 0; word < howmany(ms__worker_threads(runtime), 64); word++) {
+        for (uint64_t bits = LOAD(&runtime->sleepers[word]); bits; bits &= bits - 1) {
+            sleeper = &runtime->workers[word * 64 + (unsigned)__builtin_ctzll(bits)];
+            if (sleeper != watcher) return sleeper;
+        }
+    }
+    return sleeper;
+}
+
+void ms__wake_any_worker(ms_runtime *runtime) {
+    for (struct worker *worker; (worker = first_sleeper(runtime));) {
+        unsigned nobody = 0;
+        if (!CAS(&runtime->searching, &nobody, 1)) return;
+        if (claim(worker)) {
+            rouse(worker);
+            return;
+        }
+        /* Other producers have relied on that count meanwhile, so look again on their behalf. */
+        FETCH_SUB(&runtime->searching, 1);
+    }
+}
+
+bool ms__wake_worker(struct worker *worker) {
+    if (!claim_to_search(worker)) return false;
+    rouse(worker);
+    return true;
+}
+
+void ms__stop_workers(ms_runtime *runtime) {
+    (void)EXCHANGE(&runtime->stopping, true);
+    for (unsigned i = 0; i < ms__worker_threads(runtime); i++)
+        ms__wake_worker(&runtime->workers[i]);
+}
+
+/* By a searcher that stops. The last one passes on what it leaves behind. */
+static void stop_searching(ms_runtime *runtime) {
+    if (FETCH_SUB(&runtime->searching, 1) > 1) return;
+    if (!LOAD(&runtime->sleeping)) {
+        ms__spares_watch(runtime);
+    } else if (ms__any_job(runtime) || ms__any_private_fork(runtime) ||
+               (LOAD(&runtime->reactor) && !watcher_of(runtime))) {
+        ms__wake_any_worker(runtime);
+    }
+}
+
+static bool is_called_for(struct worker *worker) {
+    return LOAD(&worker->lane.runtime->stopping) || !ms__backlog_is_empty(&worker->mailbox);
+}
+
+/* The worker has shown itself as asleep or off duty. It is counted as searching again afterwards.
+ */
+static void block(struct worker *worker, int64_t deadline, struct reactor *reactor) {
+    struct worker *nobody = NULL;
+    const bool watches = reactor && CAS(&reactor->watcher, &nobody, worker);
+    COUNT(&worker->counters.sleeps, 1);
+    STORE(&worker->lane.lease, LANE_FREE);
+    for (bool claimed = false; !LOAD(&worker->roused);) {
+        if (watches ? ms__reactor_sleep(reactor, deadline, claimed)
+                    : ms__futex_wait(&worker->roused, 0, deadline)) {
+            continue;
+        }
+        if (claim_to_search(worker)) break;
+        claimed = true;
+        deadline = NO_DEADLINE;
+    }
+    if (watches) (void)EXCHANGE(&reactor->watcher, NULL);
+    STORE_RELAXED(&worker->roused, 0);
+    ms__lane_try_lease(&worker->lane);
+}
+
+/* The caller is counted as searching before and after. False if it did not sleep after all. */
+static bool sleep_until(struct worker *worker, int64_t deadline) {
+    ms_runtime *runtime = worker->lane.runtime;
+    FETCH_ADD(&runtime->sleeping, 1);
+    FETCH_OR(word_of(worker), bit_of(worker));
+    FETCH_SUB(&runtime->searching, 1);
+    const bool stays_up = is_called_for(worker) || ms__any_job(runtime) ||
+                          ms__virtual_is_due(runtime) || ms__fork_raid(worker);
+    if (stays_up && claim_to_search(worker)) return false;
+    block(worker, deadline, LOAD(&runtime->reactor));
+    return true;
+}
+
+/* A spare that is no longer needed sleeps where no producer finds it. */
+static void go_off_duty(struct worker *worker) {
+    (void)EXCHANGE(&worker->off_duty, true);
+    stop_searching(worker->lane.runtime);
+    if (!is_called_for(worker) || !claim_to_search(worker)) block(worker, NO_DEADLINE, NULL);
+}
+
+static int64_t system_now(void) {
+    return ms__system_time(CLOCK_MONOTONIC);
+}
+
+static void let_a_round_pass(void) {
+    const int64_t until = system_now() + ROUND_NS;
+    while (system_now() < until) ck_pr_stall();
+}
+
+static struct job *search(struct worker *worker, bool at_once) {
+    ms_runtime *runtime = worker->lane.runtime;
+    const bool crowded = LOAD(&runtime->searching) > runtime->worker_count / 2 + 1;
+    for (int round = 0; round < (crowded || worker->work_is_sparse ? 1 : SEARCH_ROUNDS); round++) {
+        struct job *job = ms__own_job(worker);
+        if (!job && ms__poll_sockets(worker)) job = ms__own_job(worker);
+        if (job) return job;
+        if (round > 0 || !(at_once || worker->work_is_sparse)) let_a_round_pass();
+        job = ms__steal(worker);
+        if (job) return job;
+    }
+    return NULL;
+}
+
+/* Does what is left when there is no job: fires timers, or else sleeps. False if it did not sleep.
+ */
+static bool pass_time(struct worker *worker) {
+    ms_runtime *runtime = worker->lane.runtime;
+    if (UNLIKELY(runtime->timers.clock.is_virtual)) {
+        const int64_t deadline = ms__virtual_step(worker);
+        return deadline == 0 || sleep_until(worker, deadline);
+    }
+    if (UNLIKELY(ms__spare_is_surplus(worker))) {
+        go_off_duty(worker);
+        return true;
+    }
+    const int64_t deadline = ms__timers_stand_in(&runtime->timers);
+    bool slept = true;
+    if (ms__fifo_length(&worker->lane.ready) || ms__deque_length(&worker->children)) {
+        worker->work_is_sparse = true;
+    } else if (worker->left_a_job && LOAD(&runtime->searching) == 1) {
+        ms__futex_wait(&worker->roused, 0, MIN(deadline, system_now() + NAP_NS));
+    } else {
+        const int64_t began = system_now();
+        slept = sleep_until(worker, deadline);
+        worker->work_is_sparse = system_now() - began > SPARSE_NS;
+    }
+    if (deadline != NO_DEADLINE) ms__timers_stand_down(&runtime->timers, deadline);
+    return slept;
+}
+
+struct job *ms__await_job(struct worker *worker) {
+    ms_runtime *runtime = worker->lane.runtime;
+    FETCH_ADD(&runtime->searching, 1);
+    if (UNLIKELY(runtime->timers.clock.is_virtual)) ms__virtual_note_progress(worker);
+    for (bool rested = false; !LOAD(&runtime->stopping); rested = pass_time(worker)) {
+        worker->left_a_job = false;
+        struct job *job = search(worker, rested);
+        if (job) {
+            if (!rested) worker->work_is_sparse = false;
+            stop_searching(runtime);
+            return job;
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,22 @@
+/* Putting workers to sleep and waking them; idle.c has the protocol. */
+#ifndef MS_EXECUTOR_IDLE_H
+#define MS_EXECUTOR_IDLE_H
+
+#include "executor/runtime.h"
+
+void ms__wake_any_worker(ms_runtime *runtime);
+
+/* Follows every push of a job that others may take, and a full fence. */
+static inline void ms__notify(ms_runtime *runtime) {
+    if (LOAD(&runtime->sleeping) && !LOAD(&runtime->searching)) ms__wake_any_worker(runtime);
+}
+
+/* Follows a push to that worker's mailbox. False if it was awake. */
+bool ms__wake_worker(struct worker *worker);
+
+void ms__stop_workers(ms_runtime *runtime);
+
+/* Searches and sleeps until it has a job. NULL once the runtime stops. */
+struct job *ms__await_job(struct worker *worker);
+
+#endif

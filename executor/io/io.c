@@ -1,0 +1,113 @@
+#include "executor/io/io.h"
+
+#include "executor/io/reactor.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+enum { FAILURES = EPOLLERR | EPOLLHUP, ODD_INPUT = FAILURES | EPOLLRDHUP | EPOLLPRI };
+
+/* An endpoint follows its users to their runtime. Two runtimes that wait on it at once share the
+ * first one's reactor, unless the second has to see the wait to tell it from a deadlock. */
+static int attach(const struct io *io, ms_runtime *runtime, struct io_list *woken) {
+    struct endpoint *endpoint = io->endpoint;
+    if (!runtime) return endpoint->reactor ? MS_OK : IO_NEEDS_RUNTIME;
+    if (endpoint->reactor) {
+        if (LIKELY(endpoint->reactor->runtime == runtime)) return MS_OK;
+        if (!LIST_EMPTY(&endpoint->waiters) && !runtime->timers.clock.is_virtual) {
+            return io->homebound ? -EBUSY : MS_OK;
+        }
+        ms__endpoint_detach(endpoint, woken);
+    }
+    return ms__reactor_add(runtime, endpoint);
+}
+
+int ms__io_enlist(struct io *io, ms_runtime *runtime) {
+    struct endpoint *endpoint = io->endpoint;
+    struct io_list woken = LIST_HEAD_INITIALIZER(woken);
+    ms__lock(&endpoint->lock);
+    int result = ms__endpoint_is_closed(endpoint) ? -EBADF : attach(io, runtime, &woken);
+    if (result == MS_OK) result = io->seen == ms__io_edges(io) ? IO_PENDING : -EAGAIN;
+    if (result == IO_PENDING) {
+        io->enlisted = true;
+        LIST_INSERT_HEAD(&endpoint->waiters, io, peers);
+    }
+    ms__unlock(&endpoint->lock);
+    ms__io_complete_all(&woken, -EAGAIN);
+    return result;
+}
+
+static void delist(struct io *io) {
+    LIST_REMOVE(io, peers);
+    io->enlisted = false;
+}
+
+bool ms__io_withdraw(struct io *io) {
+    ms__lock(&io->endpoint->lock);
+    const bool enlisted = io->enlisted;
+    if (enlisted) delist(io);
+    ms__unlock(&io->endpoint->lock);
+    return enlisted;
+}
+
+/* Both lists grow at the head, so the longest waiter comes out first. */
+static void take_waiters(struct endpoint *endpoint, uint32_t events, struct io_list *woken) {
+    for (struct io *io = LIST_FIRST(&endpoint->waiters), *next; io; io = next) {
+        next = LIST_NEXT(io, peers);
+        if (!(events & (io->kind->events | FAILURES))) continue;
+        delist(io);
+        LIST_INSERT_HEAD(woken, io, peers);
+    }
+}
+
+void ms__endpoint_note(struct endpoint *endpoint, uint32_t events, struct io_list *woken) {
+    if (UNLIKELY(events & ODD_INPUT)) {
+        STORE(&endpoint->reads_stop_short, true);
+        events |= EPOLLIN;
+    }
+    if (events & EPOLLIN) STORE(&endpoint->input_edges, endpoint->input_edges + 1);
+    STORE(&endpoint->edges, endpoint->edges + 1);
+    take_waiters(endpoint, events, woken);
+}
+
+/* What happens while no reactor watches is not lost: registering reports the present state. */
+void ms__endpoint_detach(struct endpoint *endpoint, struct io_list *woken) {
+    if (endpoint->reactor) ms__reactor_remove(endpoint);
+    take_waiters(endpoint, FAILURES, woken);
+}
+
+void ms__io_complete_all(struct io_list *list, int result) {
+    for (struct io *io = LIST_FIRST(list), *next; io; io = next) {
+        next = LIST_NEXT(io, peers);
+        io->complete(io, result);
+    }
+}
+
+void ms__endpoint_rouse(struct endpoint *endpoint) {
+    struct io_list woken = LIST_HEAD_INITIALIZER(woken);
+    ms__lock(&endpoint->lock);
+    ms__endpoint_note(endpoint, EPOLLIN | EPOLLOUT, &woken);
+    ms__unlock(&endpoint->lock);
+    ms__io_complete_all(&woken, -EAGAIN);
+}
+
+static struct io_list detach(struct endpoint *endpoint) {
+    struct io_list woken = LIST_HEAD_INITIALIZER(woken);
+    ms__lock(&endpoint->lock);
+    ms__endpoint_detach(endpoint, &woken);
+    ms__unlock(&endpoint->lock);
+    return woken;
+}
+
+void ms__endpoint_abandon(struct endpoint *endpoint) {
+    detach(endpoint);
+}
+
+void ms__endpoint_close(struct endpoint *endpoint) {
+    if (FETCH_OR(&endpoint->pins, ENDPOINT_CLOSED) & ENDPOINT_CLOSED) return;
+    struct io_list woken = detach(endpoint);
+    for (unsigned round = 0; LOAD(&endpoint->pins) != ENDPOINT_CLOSED;) ms__back_off(&round);
+    close(endpoint->fd);
+    ms__io_complete_all(&woken, -EBADF);
+}

@@ -1,0 +1,179 @@
+#include "executor/scope.h"
+
+#include "executor/owner.h"
+#include "executor/runtime.h"
+#include "executor/wait.h"
+
+#include <stdlib.h>
+
+/* After this many of its tasks have linked, an owner gives each worker a list of its own. */
+enum { LINKS_BEFORE_BRANCHING = 64 };
+
+static void insert_locked(struct scope *holder, struct scope *scope) {
+    LIST_INSERT_HEAD(&holder->children, scope, siblings);
+    STORE_RELAXED(&scope->holder, holder);
+}
+
+static void remove_locked(struct scope *scope) {
+    if (LOAD_RELAXED(&scope->holder)) LIST_REMOVE(scope, siblings);
+    STORE_RELAXED(&scope->holder, NULL);
+}
+
+/* Follows each insertion. */
+static void catch_up_with_parent(struct scope *scope) {
+    if (LOAD(&scope->parent->cancels) != scope->seen) ms__scope_cancel(scope);
+}
+
+/* Returns how many children have been linked to an owner directly. */
+static unsigned insert(struct scope *holder, struct scope *scope) {
+    ms__lock(&holder->lock);
+    insert_locked(holder, scope);
+    const unsigned links = holder->kind == SCOPE_OWNER ? ++ms__owner_of(holder)->links : 0;
+    ms__unlock(&holder->lock);
+    return links;
+}
+
+/* Without the memory, the workers go on sharing one list. */
+static void grow_branches(struct owner *owner) {
+    const unsigned count = owner->runtime->worker_count;
+    struct branch *branches = aligned_alloc(CACHE_LINE, count * sizeof *branches);
+    if (!branches) return;
+    for (unsigned i = 0; i < count; i++) {
+        branches[i] = (struct branch){.scope.kind = SCOPE_BRANCH};
+        insert(&owner->scope, &branches[i].scope);
+    }
+    STORE(&owner->branches, branches);
+}
+
+/* Each fiber notes one that a cancel will reach a little after it. That lets the canceller, and
+ * then whoever takes them from a queue's backlog, have many cache misses under way. */
+static void link_to_branch(struct branch *branch, struct scope *scope) {
+    struct fiber *fiber = CONTAINER(scope, struct fiber, scope);
+    struct fiber **recent = &branch->recent[LOAD_RELAXED(&branch->links) % PREFETCH_DISTANCE];
+    COUNT(&branch->links, 1);
+    STORE_RELAXED(&fiber->ahead, LOAD_RELAXED(recent));
+    STORE_RELAXED(recent, fiber);
+    insert(&branch->scope, scope);
+}
+
+static void link_task_of(struct owner *owner, struct scope *scope) {
+    struct branch *branches = LOAD(&owner->branches);
+    if (branches) {
+        link_to_branch(&branches[scope->strand->lane->index % owner->runtime->worker_count], scope);
+    } else if (insert(&owner->scope, scope) == LINKS_BEFORE_BRANCHING) {
+        grow_branches(owner);
+    }
+}
+
+void ms__scope_enter_tree(struct scope *scope) {
+    struct scope *parent = scope->parent;
+    if (!parent || scope->kind == SCOPE_SHIELD) return;
+    scope->linked = true;
+    if (parent->kind == SCOPE_OWNER && scope->kind == SCOPE_TASK) {
+        link_task_of(ms__owner_of(parent), scope);
+    } else {
+        /* A parent that is another strand's was linked before it was shared. */
+        if (parent->kind == SCOPE_TASK) ms__scope_link(parent);
+        insert(parent, scope);
+    }
+    catch_up_with_parent(scope);
+}
+
+void ms__scope_keep(struct scope *keeper, struct owner *owner) {
+    if (keeper->kind == SCOPE_TASK) ms__scope_link(keeper);
+    ms__lock(&keeper->lock);
+    LIST_INSERT_HEAD(&keeper->kept, owner, kept);
+    STORE_RELAXED(&keeper->has_kept, true);
+    insert_locked(keeper, &owner->scope);
+    ms__unlock(&keeper->lock);
+    catch_up_with_parent(&owner->scope);
+}
+
+void ms__scope_let_go(struct scope *keeper, struct owner *owner) {
+    ms__lock(&keeper->lock);
+    remove_locked(&owner->scope);
+    STORE_RELAXED(&owner->scope.parent, NULL);
+    LIST_REMOVE(owner, kept);
+    /* After another strand's close, the scope must take this lock before it ends. */
+    if (keeper->strand == ms__current() && LIST_EMPTY(&keeper->kept)) {
+        STORE_RELAXED(&keeper->has_kept, false);
+    }
+    ms__unlock(&keeper->lock);
+}
+
+void ms__scope_leave_tree(struct scope *scope) {
+    scope->linked = false;
+    /* A canceller may hold the lock for long, but lets go of this scope as soon as it is through.
+     */
+    struct scope *holder;
+    for (unsigned round = 0; (holder = LOAD(&scope->holder)); ms__back_off(&round)) {
+        if (!ms__try_lock(&holder->lock)) continue;
+        remove_locked(scope);
+        ms__unlock(&holder->lock);
+        return;
+    }
+}
+
+/* Locks and marks one scope. */
+static void begin_cancel(struct scope *scope) {
+    ms__lock(&scope->lock);
+    if (FETCH_OR(&scope->cancels, SCOPE_CANCELLED) & SCOPE_CANCELLED) return;
+    if (scope->kind != SCOPE_OWNER) return;
+    struct owner *owner = ms__owner_of(scope);
+    if (owner->kind->on_cancel) owner->kind->on_cancel(owner);
+}
+
+/* The tree may be deeper than a stack, so this does not recurse. */
+void ms__scope_cancel(struct scope *top) {
+    begin_cancel(top);
+    for (struct scope *scope = top;;) {
+        struct scope *child = LIST_FIRST(&scope->children);
+        if (child) {
+            if (scope->kind == SCOPE_BRANCH) {
+                ms__fiber_prefetch(LOAD_RELAXED(&CONTAINER(child, struct fiber, scope)->ahead));
+            }
+            begin_cancel(child);
+            scope = child;
+            continue;
+        }
+        /* Last, since the strand may wait in a scope below, which it must find cancelled. */
+        if (scope->strand) ms__interrupt(scope->strand, scope->shields);
+        ms__unlock(&scope->lock);
+        if (scope == top) return;
+        struct scope *holder = LOAD_RELAXED(&scope->holder);
+        LIST_REMOVE(scope, siblings);
+        STORE(&scope->holder, NULL);
+        scope = holder;
+    }
+}
+
+static void cancel_older_task(struct scope *scope, uint32_t epoch) {
+    if (scope->seen != epoch) ms__scope_cancel(scope);
+}
+
+void ms__scope_cancel_tasks(struct scope *scope) {
+    ms__lock(&scope->lock);
+    const uint32_t epoch = FETCH_ADD(&scope->cancels, SCOPE_EPOCH) + SCOPE_EPOCH;
+    struct scope *child;
+    LIST_FOREACH(child, &scope->children, siblings) {
+        if (child->kind != SCOPE_BRANCH) {
+            cancel_older_task(child, epoch);
+            continue;
+        }
+        struct scope *task;
+        ms__lock(&child->lock);
+        LIST_FOREACH(task, &child->children, siblings) cancel_older_task(task, epoch);
+        ms__unlock(&child->lock);
+    }
+    ms__unlock(&scope->lock);
+}
+
+bool ms__runs_under(const struct strand *strand, const struct scope *scope) {
+    const struct scope *keeper = LOAD_RELAXED(&scope->parent);
+    for (const struct scope *inner = strand->scope; inner && inner != keeper;
+         inner = inner->parent) {
+        /* The body of ms_with_group() is a call under the group's cancellation, not a member. */
+        if (inner->parent == scope) return inner->kind != SCOPE_CALL;
+    }
+    return false;
+}

@@ -1,0 +1,87 @@
+/* The cancellation tree.
+ *
+ * A scope is an owner (a group or a scheduler), a task, or a call such as ms_with_timeout(). Cancel
+ * sets a scope's flag, cancels its children, and then interrupts the strand that waits in it.
+ * It holds each scope's lock until all below it are done, and takes each child out of the list as
+ * it goes, so that cancelled tasks finish without meeting on that lock.
+ *
+ * A task that never waits stays out of the tree: it watches its owner's word instead. It links
+ * itself before its first wait or inner scope. Whoever links rereads the parent's word afterwards,
+ * and a canceller sets that word before it reads the list, so one of the two sees the other. */
+#ifndef MS_EXECUTOR_SCOPE_H
+#define MS_EXECUTOR_SCOPE_H
+
+#include "executor/strand.h"
+
+#include <sys/queue.h>
+
+/* In `cancels`. The bits above the flag count the times that only the children were cancelled. */
+enum { SCOPE_CANCELLED = 1, SCOPE_EPOCH = 2 };
+
+struct scope {
+    uint32_t cancels; /* atomic; changed under `lock` */
+    struct lock lock;
+    LIST_HEAD(, scope) children; /* under `lock` */
+    LIST_ENTRY(scope) siblings;  /* under the holder's lock */
+    struct scope *holder;        /* atomic: the scope whose list it is in, or NULL */
+    struct strand *strand;       /* that runs in it; NULL for an owner */
+    uint16_t shields;            /* how many of that strand's scopes, up to here, are shields */
+    enum __attribute__((packed)) scope_kind {
+        SCOPE_TASK,
+        SCOPE_CALL,
+        SCOPE_SHIELD,
+        SCOPE_OWNER,
+        SCOPE_BRANCH
+    } kind;
+    bool linked;             /* has entered the tree; its strand only */
+    uint32_t seen;           /* the scope is cancelled once *watched differs from this */
+    uint32_t *watched;       /* the parent's `cancels`, or else its own `seen` */
+    struct scope *parent;    /* what it runs under, or NULL */
+    LIST_HEAD(, owner) kept; /* under `lock`: the owners to close when it ends */
+    bool has_kept;           /* atomic: `kept` has been used */
+};
+
+static inline bool ms__scope_cancelled(const struct scope *scope) {
+    return (LOAD(&scope->cancels) & SCOPE_CANCELLED) || LOAD(scope->watched) != scope->seen;
+}
+
+static inline bool ms__strand_cancelled(const struct strand *strand) {
+    return strand->scope && ms__scope_cancelled(strand->scope);
+}
+
+/* Makes `scope`, which is in no list and holds none, a fresh child of `parent`. */
+static inline void ms__scope_adopt(struct scope *scope, struct scope *parent) {
+    STORE_RELAXED(&scope->cancels, 0);
+    scope->seen = 0;
+    scope->parent = parent;
+    scope->watched =
+        parent && scope->strand && scope->kind != SCOPE_SHIELD ? &parent->cancels : &scope->seen;
+}
+
+void ms__scope_enter_tree(struct scope *scope);
+void ms__scope_leave_tree(struct scope *scope);
+
+/* After this, a cancel above `scope` is pushed down to it. */
+static inline void ms__scope_link(struct scope *scope) {
+    if (!scope->linked) ms__scope_enter_tree(scope);
+}
+
+/* After this, no cancel from above touches `scope`. */
+static inline void ms__scope_unlink(struct scope *scope) {
+    if (scope->linked) ms__scope_leave_tree(scope);
+}
+
+/* Links an owner under the scope that keeps it, and lists it there; and the reverse. */
+void ms__scope_keep(struct scope *keeper, struct owner *owner);
+void ms__scope_let_go(struct scope *keeper, struct owner *owner);
+
+void ms__scope_cancel(struct scope *top);
+
+/* Cancels the tasks of an owner, including those that began, or will begin, with an older epoch in
+ * `seen`. The owner itself is not cancelled. */
+void ms__scope_cancel_tasks(struct scope *scope);
+
+/* Whether `strand` runs in one of `scope`'s tasks or callbacks, at any depth. */
+bool ms__runs_under(const struct strand *strand, const struct scope *scope);
+
+#endif

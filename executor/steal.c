@@ -1,0 +1,219 @@
+#include "executor/steal.h"
+
+#include "executor/idle.h"
+#include "executor/io/reactor.h"
+
+struct batch {
+    unsigned count;
+    struct link *links[BATCH_SIZE];
+};
+
+/* Jobs that have waited in a queue are cold, and a stack's page is out of the TLB. Their misses
+ * overlap here, where nobody else can take them. */
+void ms__prefetch_jobs(struct link *const *links, unsigned count) {
+    enum { STACK_LINES = 8 };
+    for (unsigned i = 0; i < count; i++) PREFETCH(links[i]);
+    for (unsigned i = 0; i < count; i++) {
+        const struct job *job = (struct job *)links[i];
+        if (job->role) {
+            if (job->role->prefetch) job->role->prefetch((const struct task *)job);
+            continue;
+        }
+        const struct fiber *fiber = CONTAINER(job, struct fiber, job);
+        if (LOAD(&fiber->unsaved)) continue;
+        ms__fiber_prefetch(fiber);
+        PREFETCH(fiber->task);
+        PREFETCH(fiber->timer);
+        const char *stack = fiber->context.stack_pointer;
+        for (size_t line = 0; line < STACK_LINES; line++) PREFETCH(stack + line * CACHE_LINE);
+    }
+}
+
+void ms__prefetch_next_fibers(const struct link *link) {
+    const struct job *job = (const struct job *)link;
+    if (!job->role) PREFETCH(LOAD_RELAXED(&CONTAINER(job, struct fiber, job)->ahead));
+}
+
+/* Queues the batch from `first` on. Nobody could see it in transit, so sleepers are told again. */
+static void queue_ready(struct worker *worker, const struct batch *batch, unsigned first) {
+    if (batch->count <= first) return;
+    ms__fifo_push_many(&worker->lane.ready, batch->links + first, batch->count - first);
+    ms__fence();
+    ms__notify(worker->lane.runtime);
+}
+
+static struct job *keep_ready(struct worker *worker, const struct batch *batch) {
+    ms__prefetch_jobs(batch->links, batch->count);
+    queue_ready(worker, batch, 1);
+    return batch->count ? (struct job *)batch->links[0] : NULL;
+}
+
+static struct job *keep_children(struct worker *worker, const struct batch *batch) {
+    ms__prefetch_jobs(batch->links, batch->count);
+    if (batch->count > 1) {
+        ms__deque_push(&worker->children, batch->links + 1, batch->count - 1);
+        ms__notify(worker->lane.runtime);
+    }
+    return batch->count ? (struct job *)batch->links[0] : NULL;
+}
+
+static void empty_mailbox(struct worker *worker) {
+    struct batch batch;
+    while ((batch.count = ms__backlog_take(&worker->mailbox, batch.links, BATCH_SIZE))) {
+        ms__fifo_push_many(&worker->lane.ready, batch.links, batch.count);
+    }
+}
+
+/* Takes one batch from each lane that has no worker. True if one of them may have more. */
+static bool take_injected(struct worker *worker) {
+    bool more = false;
+    struct lane *lane = &worker->lane.runtime->timer_lane;
+    do {
+        if (!ms__fifo_length(&lane->ready)) continue;
+        struct batch batch;
+        batch.count = ms__fifo_take(&lane->ready, batch.links, BATCH_SIZE, false);
+        ms__prefetch_jobs(batch.links, batch.count);
+        queue_ready(worker, &batch, 0);
+        more |= batch.count == BATCH_SIZE || !ms__backlog_is_empty(&lane->ready.overflow);
+    } while ((lane = LOAD(&lane->next)));
+    return more;
+}
+
+static unsigned take_any(struct worker *worker, struct link **links) {
+    unsigned count = ms__fifo_take(&worker->lane.ready, links, BATCH_SIZE, false);
+    if (!count) count = ms__deque_take(&worker->children, links, BATCH_SIZE, false);
+    return count;
+}
+
+static NOINLINE struct job *shuffled_job(struct worker *worker) {
+    struct batch batch;
+    empty_mailbox(worker);
+    while (take_injected(worker)) continue;
+    while (ms__shuffle_reserve(&worker->shuffle, BATCH_SIZE) &&
+           (batch.count = take_any(worker, batch.links))) {
+        for (unsigned i = 0; i < batch.count; i++) {
+            ms__shuffle_add(&worker->shuffle, (struct job *)batch.links[i]);
+        }
+    }
+    return ms__shuffle_draw(&worker->shuffle);
+}
+
+/* Whether the victim has begun no job since a thief last asked. */
+static bool is_stuck(struct worker *victim) {
+    const unsigned ticks = LOAD_RELAXED(&victim->ticks);
+    if (LOAD_RELAXED(&victim->ticks_observed) == ticks) return true;
+    STORE_RELAXED(&victim->ticks_observed, ticks);
+    return false;
+}
+
+/* A victim that is about to run up to `spared` jobs is left to it, with its warm cache. */
+static struct job *steal_from(struct worker *worker, struct worker *victim, unsigned spared) {
+    const unsigned children = ms__deque_length(&victim->children);
+    const unsigned ready = ms__fifo_length(&victim->lane.ready);
+    if (victim == worker || children + ready == 0) return NULL;
+    if (children + ready <= spared && !is_stuck(victim)) {
+        worker->left_a_job = true;
+        return NULL;
+    }
+    struct batch batch;
+    if (ready) {
+        batch.count = ms__fifo_take(&victim->lane.ready, batch.links, BATCH_SIZE, true);
+        COUNT(&worker->counters.steals, batch.count);
+        if (batch.count) return keep_ready(worker, &batch);
+    }
+    batch.count = ms__deque_take(&victim->children, batch.links, BATCH_SIZE, true);
+    COUNT(&worker->counters.steals, batch.count);
+    return keep_children(worker, &batch);
+}
+
+static struct worker *next_victim(struct worker *worker) {
+    ms_runtime *runtime = worker->lane.runtime;
+    if (++worker->victim >= ms__worker_threads(runtime)) worker->victim = 0;
+    return &runtime->workers[worker->victim];
+}
+
+struct job *ms__steal(struct worker *worker) {
+    if (UNLIKELY(!worker->fair_turn_mask)) return shuffled_job(worker);
+    struct lane *lane = &worker->lane.runtime->timer_lane;
+    do {
+        struct batch batch;
+        batch.count = ms__fifo_take(&lane->ready, batch.links, BATCH_SIZE, false);
+        if (batch.count) return keep_ready(worker, &batch);
+    } while ((lane = LOAD(&lane->next)));
+    for (unsigned i = 0; i < ms__worker_threads(worker->lane.runtime); i++) {
+        struct job *job = steal_from(worker, next_victim(worker), 1);
+        if (job) return job;
+    }
+    return NULL;
+}
+
+/* Helps a worker that one long task holds, for when no worker is idle to do so. */
+static struct job *rescue(struct worker *worker) {
+    return steal_from(worker, next_victim(worker), UINT32_MAX);
+}
+
+struct job *ms__fair_job(struct worker *worker) {
+    if (worker->ticks % FAIR_TURN == 0) ms__poll_sockets_if_due(worker);
+    if (UNLIKELY(!worker->fair_turn_mask)) return shuffled_job(worker);
+    const bool rare = worker->ticks % RARE_TURN == 0;
+    empty_mailbox(worker);
+    if (rare || ms__fifo_length(&worker->lane.ready) < FAIR_TURN) take_injected(worker);
+    if (rare) {
+        struct link *oldest;
+        if (worker->ticks % (2 * RARE_TURN) == 0) {
+            struct job *job = rescue(worker);
+            if (job) return job;
+        } else if (ms__deque_take(&worker->children, &oldest, 1, false)) {
+            return (struct job *)oldest;
+        }
+    }
+    return (struct job *)ms__fifo_pop(&worker->lane.ready);
+}
+
+struct job *ms__remaining_job(struct worker *worker) {
+    if (!ms__backlog_is_empty(&worker->mailbox)) {
+        empty_mailbox(worker);
+        return (struct job *)ms__fifo_pop(&worker->lane.ready);
+    }
+    struct batch batch;
+    batch.count = ms__backlog_take(&worker->children.spilled, batch.links, BATCH_SIZE);
+    return keep_children(worker, &batch);
+}
+
+static NOINLINE void queue_children(struct worker *worker) {
+    struct batch batch;
+    while ((batch.count = ms__deque_take(&worker->children, batch.links, BATCH_SIZE, false))) {
+        queue_ready(worker, &batch, 0);
+    }
+}
+
+struct job *ms__gather_for_yield(struct worker *worker, struct job *yielder) {
+    /* A task that yields with nothing else to run makes no ticks. */
+    if (UNLIKELY(LOAD_RELAXED(&worker->lane.runtime->reactor)) &&
+        (worker->ticks % FAIR_TURN == 0 || !ms__fifo_length(&worker->lane.ready))) {
+        ms__poll_sockets_if_due(worker);
+    }
+    if (UNLIKELY(!worker->fair_turn_mask)) {
+        struct job *job = shuffled_job(worker);
+        worker->shuffle.yielder = job ? yielder : NULL;
+        return job;
+    }
+    if (ms__deque_length(&worker->children)) queue_children(worker);
+    if (!ms__backlog_is_empty(&worker->mailbox)) empty_mailbox(worker);
+    while (take_injected(worker)) continue;
+    if (UNLIKELY(worker->ticks % RARE_TURN == 0)) {
+        struct job *job = rescue(worker);
+        if (job) return job;
+    }
+    return ms__fifo_length(&worker->lane.ready) ? NULL : ms__steal(worker);
+}
+
+bool ms__any_job(ms_runtime *runtime) {
+    if (ms__any_injected(runtime)) return true;
+    for (unsigned i = 0; i < ms__worker_threads(runtime); i++) {
+        const struct worker *worker = &runtime->workers[i];
+        if (ms__deque_length(&worker->children) || ms__fifo_length(&worker->lane.ready))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,2 @@
+/* The linker would export these names of its own. */
+{ local: _end; _edata; __bss_start; };

@@ -1,0 +1,178 @@
+/* A group's task, from its start to its finish. */
+#include "api/group/group.h"
+#include "executor/unwind.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct child {
+    struct task task;
+    union {
+        ms_task_fn function;
+        ms_operation_fn operation;
+        void *value; /* once `has_value` */
+    };
+    void *arg;
+    ms_task *handle;
+    bool has_place, has_value;
+};
+_Static_assert(sizeof(struct child) <= TASK_RECORD_SIZE, "a child is a task record");
+
+static int run_for_value(struct task *task, struct fiber *fiber) {
+    struct child *child = (struct child *)task;
+    if (ms__scope_cancelled(&fiber->scope)) return MS_CANCELLED;
+    child->value = child->function(child->arg);
+    child->has_value = true;
+    return MS_OK;
+}
+
+static int run_for_error(struct task *task, struct fiber *fiber) {
+    const struct child *child = (struct child *)task;
+    return ms__scope_cancelled(&fiber->scope) ? MS_CANCELLED : child->operation(child->arg);
+}
+
+/* For a task that did not complete. */
+static ms_status stop_group(ms_group *group, const struct task *task, struct strand *strand,
+                            struct ending *ending) {
+    if (LOAD(&group->closing) && !LOAD(&group->cut_short)) STORE(&group->cut_short, true);
+    if (ending->cancelled && (ending->result == MS_OK || ending->result == MS_CANCELLED)) {
+        ms__group_note_stop(group);
+        return MS_STATUS_CANCELLED;
+    }
+    struct failure failure = ms__failure_of_ending(strand, task, ending);
+    const ms_status status = failure.view.status;
+    ms__group_record(group, &failure);
+    return status;
+}
+
+/* The callbacks come before the handle, so that a join returns after them. */
+static NOINLINE void finish_in_full(struct child *child, struct strand *strand,
+                                    struct ending *ending) {
+    struct owner *owner = child->task.job.role->owner;
+    ms_group *group = CONTAINER(owner, ms_group, owner);
+    const bool completed = ending->result == MS_OK && !ending->cancelled;
+    const ms_status status =
+        completed ? MS_STATUS_SUCCEEDED : stop_group(group, &child->task, strand, ending);
+    if (child->has_place) ms__places_give(&group->places);
+    struct extras *extras = ms__extras_of(&child->task);
+    const ms_action_fn release_result = extras && child->has_value ? extras->release_result : NULL;
+    const bool offered = completed && child->handle;
+    ms__extras_tell_done(extras, owner, child->task.id, status);
+    if (!offered) ms__discard_value(owner, release_result, child->value);
+    ms__extras_drop(extras, owner);
+    if (child->handle && !ms__handle_finish(child->handle, completed, child->value) && offered) {
+        ms__discard_value(owner, release_result, child->value);
+    }
+}
+
+static void finish(struct task *task, struct strand *strand, struct ending *ending) {
+    struct child *child = (struct child *)task;
+    if (ending->result || ending->cancelled || task->traits || child->handle || child->has_place) {
+        finish_in_full(child, strand, ending);
+    }
+    ms__pool_give(&strand->lane->tasks, child);
+}
+
+void ms__group_init_roles(ms_group *group) {
+    group->value_role = (struct role){&group->owner, run_for_value, finish, NULL};
+    group->try_role = (struct role){&group->owner, run_for_error, finish, NULL};
+}
+
+enum { SEALED = 1 }; /* beside the results, which are not positive */
+
+static ALWAYS_INLINE int queue_on(struct lane *lane, ms_group *group, const struct child *model,
+                                  ms_task **handle) {
+    struct child *child = ms__pool_take(&lane->tasks);
+    if (UNLIKELY(!child)) return -ENOMEM;
+    ms_task *record = handle ? ms__pool_take(&lane->tasks) : NULL;
+    const bool has_records = !handle || record;
+    if (UNLIKELY(!has_records || !ms__owner_admit(&group->owner, lane))) {
+        if (record) ms__pool_give(&lane->tasks, record);
+        ms__pool_give(&lane->tasks, child);
+        return has_records ? SEALED : -ENOMEM;
+    }
+    /* Field by field: a copy of the whole would wait for the model's stores. */
+    child->task.job.role = model->task.job.role;
+    child->task.traits = model->task.traits;
+    child->value = model->value;
+    child->arg = model->arg;
+    child->has_place = model->has_place;
+    child->has_value = false;
+    child->task.id = ms__lane_take_id(lane);
+    child->handle = record;
+    if (record) {
+        const struct extras *extras = ms__extras_of(&child->task);
+        ms__handle_init(record, group, child->task.id, extras ? extras->release_result : NULL);
+        *handle = record;
+    }
+    ms__group_start_timeout(group);
+    ms__submit_child(lane, &child->task.job);
+    return MS_OK;
+}
+
+static NOINLINE int refuse(ms_group *group, struct traits *traits, bool has_place, int error,
+                           const char *where) {
+    free(traits);
+    if (has_place) ms__places_give(&group->places);
+    if (error != SEALED) return error;
+    return ms__misuse(group->owner.runtime, where, "the group has been joined or closed");
+}
+
+static ALWAYS_INLINE int start(ms_group *group, struct child *model, int64_t patience,
+                               ms_task **handle, const char *where) {
+    int error = MS_OK;
+    if (UNLIKELY(LOAD(&group->has_limit)) && !ms__count_is_sealed(&group->owner.count)) {
+        error = ms__places_take(&group->places, patience, where);
+        model->has_place = !error;
+        /* A task of a stopped group will not run, and so needs no place. */
+        if (error && ms__scope_cancelled(&group->owner.scope)) error = MS_OK;
+    }
+    if (LIKELY(!error)) {
+        struct strand *strand = ms__current();
+        struct lane *lane = ms__lane_enter(strand, group->owner.runtime);
+        error = queue_on(lane, group, model, handle);
+        ms__lane_leave(strand, lane);
+    }
+    return error ? refuse(group, model->task.traits, model->has_place, error, where) : MS_OK;
+}
+
+int ms_group_start(ms_group *group, ms_task_fn function, void *arg, ms_task **task) {
+    if (!group || !function) return -EINVAL;
+    struct child model = {.task.job.role = &group->value_role, .function = function, .arg = arg};
+    return start(group, &model, NO_DEADLINE, task, __func__);
+}
+
+int ms_group_try(ms_group *group, ms_operation_fn operation, void *arg) {
+    if (!group || !operation) return -EINVAL;
+    struct child model = {.task.job.role = &group->try_role, .operation = operation, .arg = arg};
+    return start(group, &model, NO_DEADLINE, NULL, __func__);
+}
+
+static int start_with(ms_group *group, const ms_start_options *options, struct child *model,
+                      ms_task **task, const char *where) {
+    static const ms_start_options defaults = MS_START_OPTIONS_INIT;
+    if (!options) options = &defaults;
+    if (options->struct_size != sizeof *options || !ms__start_options_in_range(options) ||
+        options->delay.ns || options->interval.ns ||
+        (options->release_result && model->task.job.role == &group->try_role)) {
+        return -EINVAL;
+    }
+    struct extras *extras;
+    if (!ms__extras_make(options, group->owner.runtime, model->arg, &extras)) return -ENOMEM;
+    model->task.traits = (struct traits *)extras;
+    return start(group, model, options->admission_wait.ns, task, where);
+}
+
+int ms_group_submit(ms_group *group, const ms_start_options *options, ms_task_fn function,
+                    void *arg, ms_task **task) {
+    if (!group || !function) return -EINVAL;
+    struct child model = {.task.job.role = &group->value_role, .function = function, .arg = arg};
+    return start_with(group, options, &model, task, __func__);
+}
+
+int ms_group_try_with(ms_group *group, const ms_start_options *options, ms_operation_fn operation,
+                      void *arg) {
+    if (!group || !operation) return -EINVAL;
+    struct child model = {.task.job.role = &group->try_role, .operation = operation, .arg = arg};
+    return start_with(group, options, &model, NULL, __func__);
+}

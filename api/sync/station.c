@@ -1,0 +1,28 @@
+#include "api/sync/station.h"
+
+#include "executor/unwind.h"
+
+#include <stdlib.h>
+
+void *ms__station_create(size_t size) {
+    struct station *station = calloc(1, size);
+    if (!station) return NULL;
+    TAILQ_INIT(&station->lines[TAKERS]);
+    TAILQ_INIT(&station->lines[GIVERS]);
+    return station;
+}
+
+bool ms__station_check_deserted(struct station *station, const char *where) {
+    ms__lock(&station->lock);
+    const bool deserted =
+        TAILQ_EMPTY(&station->lines[TAKERS]) && TAILQ_EMPTY(&station->lines[GIVERS]);
+    ms__unlock(&station->lock);
+    if (!deserted) ms__misuse(NULL, where, "a task or thread still waits on it");
+    return deserted;
+}
+
+void ms__station_withdraw(struct station *station, enum side side, struct ticket *ticket) {
+    ms__lock(&station->lock);
+    ms__line_leave(&station->lines[side], ticket);
+    ms__station_unlock(station);
+}

@@ -1,0 +1,1 @@
+#include "tests/build/program.c"

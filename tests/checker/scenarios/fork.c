@@ -1,0 +1,71 @@
+/* Forks against thieves. Here only a task's outermost fork is public from the start. */
+#include "tests/checker/scenarios/stage.h"
+
+static int runs[3], spare_runs[2];
+static uint32_t stolen;
+
+static void count_leaf(void *count) {
+    count_run(count);
+}
+
+static void fork_two_leaves(void *counts) {
+    EXPECT_OK(ms_parallel_invoke(count_leaf, counts, count_leaf, (int *)counts + 1));
+}
+
+static void yield_and_count(void *count) {
+    ms_yield_now();
+    count_run(count);
+}
+
+static void fork_a_yielding_leaf(void *counts) {
+    EXPECT_OK(ms_parallel_invoke(yield_and_count, counts, count_leaf, (int *)counts + 1));
+}
+
+static void signal_and_count(void *count) {
+    raise_flag(&stolen);
+    count_run(count);
+}
+
+static void await_and_count(void *count) {
+    await_flag(&stolen);
+    count_run(count);
+}
+
+static void fork_a_leaf_that_needs_a_thief(void *counts) {
+    EXPECT_OK(ms_parallel_invoke(await_and_count, counts, signal_and_count, (int *)counts + 1));
+}
+
+static int fork_twice(void *inner) {
+    EXPECT_OK(ms_parallel_invoke(*(ms_action_fn *)inner, runs, count_leaf, &runs[2]));
+    EXPECT(runs[0] == 1 && runs[1] == 1 && runs[2] == 1);
+    return MS_OK;
+}
+
+static void run_tree(ms_action_fn inner) {
+    start_runtime(2);
+    ms_group *group = open_group(MS_FOREVER);
+    begin_exploring();
+    EXPECT_OK(ms_group_try(group, fork_twice, &inner));
+    EXPECT_OK(ms_group_join(group));
+}
+
+SCENARIO(fork_each_half_runs_once, .preemptions = 2) {
+    run_tree(fork_two_leaves);
+}
+
+SCENARIO(fork_a_forker_may_change_workers, .preemptions = 2) {
+    run_tree(fork_a_yielding_leaf);
+}
+
+SCENARIO(fork_none_stays_hidden_from_an_idle_worker, .preemptions = 2) {
+    run_tree(fork_a_leaf_that_needs_a_thief);
+}
+
+static void fork_again_after_a_join(void *counts) {
+    fork_a_yielding_leaf(spare_runs);
+    fork_a_leaf_that_needs_a_thief(counts);
+}
+
+SCENARIO(fork_a_lowered_floor_hides_none, .preemptions = 2) {
+    run_tree(fork_again_after_a_join);
+}

@@ -23,11 +23,8 @@ static void perform(struct request *request, struct scope *scope) {
     *ms__errno() = request->error_number;
     request->ending = ms__call_run(&call, true, request->operation, request->arg);
     request->error_number = *ms__errno();
-    const struct ending *ending = &request->ending;
-    if (ending->how == FAULTED) {
-        request->failure = ms__failure_make(MS_STATUS_CRASHED, MS_CRASHED, ending->fault);
-    } else if (ending->result != MS_OK) {
-        request->failure = ms__failure_of_error(strand, ending->result, fail_count);
+    if (request->ending.result != MS_OK) {
+        request->failure = ms__failure_of_call(strand, &request->ending, fail_count);
     }
 }
 
@@ -47,7 +44,7 @@ static int perform_on_pool(struct request *request) {
     ms__scope_link(strand->scope);
     ms__virtual_hold(runtime);
     ms__wait_begin(strand, WAIT_SHIELDED, "ms_blocking");
-    const int error = ms__errand_submit(runtime, &request->errand);
+    const int error = ms__errand_submit(runtime, &request->errand, true);
     if (error) ms__wake(strand, error);
     ms__wait(strand, NO_DEADLINE);
     ms__virtual_release(runtime);

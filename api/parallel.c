@@ -33,17 +33,20 @@ static int run_as_delegate(void *arg) {
 /* A plain thread cannot fork, so a task does it, with the thread's task-local data. */
 static int run_for_thread(ms_operation_fn operation, void *arg) {
     struct delegate delegate = {operation, arg, ms__current()};
-    ms__locals_end_with_thread(delegate.thread);
+    ms__strand_clear_at_exit(delegate.thread);
     return ms_run(NULL, run_as_delegate, &delegate);
 }
 
 struct pair {
     ms_action_fn first, second;
     void *first_arg, *second_arg;
+    bool is_cancelled, has_begun;
 };
 
 static int invoke_pair(void *arg) {
-    const struct pair *pair = arg;
+    struct pair *pair = arg;
+    pair->has_begun = true;
+    if (pair->is_cancelled) ms__scope_cancel(&ms__fiber_of(ms__current())->scope);
     return ms_parallel_invoke(pair->first, pair->first_arg, pair->second, pair->second_arg);
 }
 
@@ -54,9 +57,12 @@ static int run_pair(void *arg) {
 int ms_private_invoke_outside(ms_action_fn first, void *first_arg, ms_action_fn second,
                               void *second_arg) {
     if (!first || !second) return -EINVAL;
-    struct pair pair = {first, second, first_arg, second_arg};
-    /* Both functions are called even if the caller has been cancelled. */
-    return ms_is_cancelled() ? ms_shielded(run_pair, &pair) : run_pair(&pair);
+    struct pair pair = {first, second, first_arg, second_arg, false, false};
+    const int result = run_pair(&pair);
+    if (result != MS_CANCELLED || pair.has_begun) return result;
+    /* A cancel keeps a task from beginning, but both functions must be called, and must see it. */
+    pair.is_cancelled = true;
+    return ms_shielded(run_pair, &pair);
 }
 
 struct loop {

@@ -1,17 +1,17 @@
 #include "api/task.h"
 
 #include "api/runtime.h"
-#include "executor/worker.h"
+#include "executor/park.h"
 
 #include <mstasks/defer.h>
 #include <mstasks/task.h>
 #include <sched.h>
 #include <unistd.h>
 
-void ms_yield_now(void) {
-    struct strand *strand = ms__current();
-    if (LIKELY(strand->is_fiber)) {
-        ms__yield(ms__fiber_of(strand));
+NOINLINE void ms_yield_now(void) {
+    struct strand *strand = ms__running;
+    if (LIKELY(strand)) {
+        ms__yield(strand);
     } else {
         sched_yield();
     }

@@ -13,7 +13,7 @@ LIBRARIES = {
         "*.c",
         "*.h",
     ]) + ["peers/common/work.h"],
-    copts = COPTS,
+    copts = COPTS + ["-O3"],  # as the peers in C and C++, which share their serial work
     deps = [library],
 ) for name, library in LIBRARIES.items()]
 

@@ -49,17 +49,20 @@ static void *serve(void *arg) {
     return NULL;
 }
 
-int ms__errand_submit(ms_runtime *runtime, struct errand *errand) {
+int ms__errand_submit(ms_runtime *runtime, struct errand *errand, bool may_queue) {
     struct blocking_pool *pool = &runtime->blocking;
     int error = MS_OK;
     pthread_mutex_lock(&pool->mutex);
-    if (pool->errand_count >= pool->idle_threads &&
-        pool->threads < runtime->settings.blocking_threads) {
+    bool has_thread = pool->errand_count < pool->idle_threads;
+    if (!has_thread && pool->threads < runtime->settings.blocking_threads) {
         pthread_t thread;
         error = ms__thread_start(&thread, "ms-blocking", serve, pool);
-        pool->threads += !error;
+        has_thread = !error;
+        pool->threads += has_thread;
     }
-    if (pool->threads > 0) {
+    if (!has_thread && !may_queue) {
+        error = POOL_IS_BUSY;
+    } else if (pool->threads > 0) {
         error = MS_OK;
         STAILQ_INSERT_TAIL(&pool->errands, errand, later);
         pool->errand_count++;

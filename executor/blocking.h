@@ -24,8 +24,11 @@ struct blocking_pool {
 
 void ms__blocking_init(struct blocking_pool *pool);
 
-/* Returns MS_OK, or -EAGAIN if there is no thread and none can be started. */
-int ms__errand_submit(ms_runtime *runtime, struct errand *errand);
+enum { POOL_IS_BUSY = 1 }; /* beside the results, which are not positive */
+
+/* Returns MS_OK, or -EAGAIN if there is no thread and none can be started. Unless the errand
+ * `may_queue`, it returns POOL_IS_BUSY where no thread can take it at once. */
+int ms__errand_submit(ms_runtime *runtime, struct errand *errand, bool may_queue);
 
 /* The number of threads now. */
 unsigned ms__blocking_threads(struct blocking_pool *pool);

@@ -1,9 +1,9 @@
 #include "executor/failure.h"
 
+#include "executor/locals.h"
 #include "executor/unwind.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -52,12 +52,16 @@ struct failure ms__failure_of_error(struct strand *strand, int code, uint32_t co
     return failure;
 }
 
+struct failure ms__failure_of_call(struct strand *strand, const struct ending *ending,
+                                   uint32_t count_before) {
+    return ending->how == FAULTED || ending->how == NO_STACK
+               ? ms__failure_make(MS_STATUS_CRASHED, ending->result, ending->fault)
+               : ms__failure_of_error(strand, ending->result, count_before);
+}
+
 struct failure ms__failure_of_ending(struct strand *strand, const struct task *task,
                                      struct ending *ending) {
-    struct failure failure =
-        ending->how == FAULTED || ending->how == NO_STACK
-            ? ms__failure_make(MS_STATUS_CRASHED, ending->result, ending->fault)
-            : ms__failure_of_error(strand, ending->result, 0);
+    struct failure failure = ms__failure_of_call(strand, ending, 0);
     ending->fault = NULL;
     failure.view.operation = task->id;
     return failure;
@@ -91,18 +95,8 @@ void ms__forget_failures(struct strand *strand, struct owner *owner) {
     }
 }
 
-static pthread_key_t thread_exit_key;
-
-static void forget_at_thread_exit(void *strand) {
-    ms__forget_failures(strand, NULL);
-}
-
-__attribute__((constructor)) static void create_thread_exit_key(void) {
-    pthread_key_create(&thread_exit_key, forget_at_thread_exit);
-}
-
 static void note_failures(struct strand *strand) {
-    if (!strand->has_failures && !strand->is_fiber) pthread_setspecific(thread_exit_key, strand);
+    if (!strand->has_failures && !strand->is_fiber) ms__strand_clear_at_exit(strand);
     strand->has_failures = true;
 }
 

@@ -16,6 +16,11 @@ struct failure {
 /* NULL if memory has run out. */
 MS_PRINTF(1, 0) char *ms__format(const char *format, va_list arguments);
 
+/* A fault has no text of its own if memory had run out. */
+static inline const char *ms__fault_text(const char *fault) {
+    return fault ? fault : ms_strerror(MS_CRASHED);
+}
+
 /* The failure with this status and cause. It takes `text`, which may be NULL. */
 struct failure ms__failure_make(ms_status status, int cause, char *text);
 
@@ -23,7 +28,12 @@ struct failure ms__failure_make(ms_status status, int cause, char *text);
  * unless the strand's `fail_count` is still `count_before`. */
 struct failure ms__failure_of_error(struct strand *strand, int code, uint32_t count_before);
 
-/* The failure for a task that ended with anything but MS_OK. */
+/* The failure for a call or a task that ended with anything but MS_OK. It takes the fault's text.
+ */
+struct failure ms__failure_of_call(struct strand *strand, const struct ending *ending,
+                                   uint32_t count_before);
+
+/* The same with the id, for a task. */
 struct failure ms__failure_of_ending(struct strand *strand, const struct task *task,
                                      struct ending *ending);
 

@@ -65,6 +65,12 @@ static void push(struct link **list, struct fiber *fiber) {
     *list = &fiber->job.link;
 }
 
+/* A fiber shares itself just before it leaves its worker. */
+static struct fiber *once_saved(struct fiber *fiber) {
+    for (unsigned round = 0; !ms__context_is_saved(&fiber->context);) ms__back_off(&round);
+    return fiber;
+}
+
 struct fiber *ms__fiber_take(struct worker *worker, unsigned stack_class) {
     ms_runtime *runtime = worker->lane.runtime;
     if (LIKELY(stack_class == runtime->default_stack_class && worker->idle_fiber_count)) {
@@ -80,7 +86,7 @@ struct fiber *ms__fiber_take(struct worker *worker, unsigned stack_class) {
         shared->stayed_idle = MIN(shared->stayed_idle, shared->idle_count);
     }
     ms__unlock(&shared->lock);
-    return fiber ? fiber : create(worker, stack_class);
+    return fiber ? once_saved(fiber) : create(worker, stack_class);
 }
 
 /* `first` to `last` is a list of `count` fibers of one class. */
@@ -148,7 +154,7 @@ static size_t trim_class(ms_runtime *runtime, struct stack_class *shared) {
 
     struct stack stacks[TRIM_BATCH];
     for (size_t i = 0; i < count; i++) {
-        struct fiber *fiber = pop(&doomed);
+        struct fiber *fiber = once_saved(pop(&doomed));
         ms__lock(&runtime->fibers_lock);
         LIST_REMOVE(fiber, all);
         STORE_RELAXED(&runtime->fiber_count, runtime->fiber_count - 1);

@@ -18,22 +18,25 @@ struct wake_mark {
 
 /* It lives in a pool rather than on its stack, so that a waker touches no stack's page. */
 struct fiber {
+    OWN_LINE struct scope scope; /* the task's own */
+    struct task *task;           /* NULL between tasks */
+    struct fiber *ahead;         /* atomic; a guess, for prefetching: see scope.c */
+    ms_id id;                    /* atomic; the task's, or 0 between tasks */
+    const char *name;            /* the task's; changed under scope.lock */
+    unsigned stack_class;
+
+    /* A switch touches only this line and the strand's first. */
     OWN_LINE struct job job;
     struct context context;
     struct owner *owner;      /* atomic; of the task that it runs, or NULL */
     struct worker *pinned_to; /* or NULL */
-    struct task *task;        /* NULL between tasks */
     struct timer *timer;      /* of the wait that it is parked in, or NULL */
-    struct fiber *ahead;      /* atomic; a guess, for prefetching: see scope.c */
-    struct scope scope;       /* the task's own */
-    ms_id id;                 /* atomic; the task's, or 0 between tasks */
-    const char *name;         /* the task's; changed under scope.lock */
     ms_runtime *runtime;
-    unsigned stack_class;
-    bool unsaved; /* atomic; it is queued, but has not left its worker yet */
+    int saved_errno;
     bool frozen;  /* atomic; it must not run yet: see inspect/snapshot.c */
     bool has_age; /* atomic; `first_seen` is this task's */
     struct strand strand;
+
     int64_t first_seen; /* atomic; see ms__note_age() */
     struct wake_mark wake;
 
@@ -64,6 +67,15 @@ static inline void ms__fiber_prefetch(const struct fiber *fiber) {
     }
 }
 
+/* Fetches the frames that a parked task returns through, and those that its end will make. */
+static ALWAYS_INLINE void ms__stack_prefetch(const void *stack_pointer) {
+#pragma GCC unroll 5
+    for (intptr_t line = -2; line <= 2; line++) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        __builtin_prefetch((void *)((intptr_t)stack_pointer + line * CACHE_LINE));
+    }
+}
+
 /* The class that holds `size`, which is at most MS_MAX_STACK_SIZE. */
 unsigned ms__stack_class_for(size_t size);
 
@@ -71,6 +83,7 @@ void ms__fibers_init(ms_runtime *runtime);
 
 /* NULL if no stack can be had. */
 struct fiber *ms__fiber_take(struct worker *worker, unsigned stack_class);
+/* By the fiber itself, as its last step before it leaves the worker. */
 void ms__fiber_give(struct worker *worker, struct fiber *fiber);
 
 /* Shares all but `keep` of the idle fibers that a worker has to itself. */

@@ -21,10 +21,7 @@
 #include "executor/worker.h"
 
 #include <limits.h>
-#include <linux/membarrier.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 /* Enough that a short loop is shared without a raid, which takes over ten microseconds. */
 enum { PUBLIC_DEPTH = 3 };
@@ -47,9 +44,8 @@ struct offer {
 };
 _Static_assert(sizeof(struct offer) <= TASK_RECORD_SIZE, "an offer is a task record");
 
-unsigned ms__fork_prepare(void) {
-    const bool refused = syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
-    return refused ? UINT_MAX : PUBLIC_DEPTH;
+unsigned ms__fork_floor(const ms_runtime *runtime) {
+    return runtime->can_fence_others ? PUBLIC_DEPTH : UINT_MAX;
 }
 
 static bool change_state(struct offer *offer, unsigned from, unsigned to) {
@@ -106,7 +102,7 @@ static bool publish(struct fiber *fiber, struct worker *worker) {
     const bool any = oldest;
     for (struct link *next; oldest; oldest = next) {
         next = oldest->next;
-        ms__deque_push(&worker->children, &oldest, 1);
+        ms__push_child(worker, oldest);
     }
     return any;
 }
@@ -164,7 +160,7 @@ static struct ending settle(struct fiber *fiber, const struct ms_private_fork *f
     struct ending ending = {.how = NO_STACK};
     struct offer *offer = retract(fiber, frame);
     if (!offer) return ending;
-    if (!ms__deque_pop(&ms__worker_of(fiber)->children, &offer->task.job.link)) {
+    if (!ms__pop_child(ms__worker_of(fiber), &offer->task.job.link)) {
         if (change_state(offer, OFFERED, WITHDRAWN)) return ending;
         ms__wait_begin(strand, WAIT_JOIN, "ms_parallel_invoke");
         if (!change_state(offer, TAKEN, AWAITED)) ms__wake(strand, MS_OK);
@@ -203,7 +199,7 @@ static bool hides_forks(const struct worker *victim) {
 /* Under the victim's lock. */
 static bool raid(struct worker *thief, struct fiber *fiber) {
     const unsigned floor = EXCHANGE(&fiber->strand.forks.floor, UINT_MAX);
-    if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0) {
+    if (!ms__fence_others()) {
         set_floor(fiber, floor);
         return false;
     }

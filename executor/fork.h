@@ -4,8 +4,8 @@
 
 #include "executor/fiber.h"
 
-/* Readies the process for raids, and returns the floor that a fiber starts with. */
-unsigned ms__fork_prepare(void);
+/* The floor that a fiber starts with. */
+unsigned ms__fork_floor(const ms_runtime *runtime);
 
 /* Makes all of the calling fiber's forks public, as it is about to leave its worker. */
 void ms__fork_suspend(struct fiber *fiber);

@@ -8,7 +8,7 @@
  * that gives up sets its bit, leaves `searching`, and then looks at every queue again. A searcher
  * that finds a job leaves `searching` and, if it was the last, looks at every queue for the next
  * sleeper's sake. So either the producer sees a sleeper and no searcher, or a searcher sees the
- * job.
+ * job. A worker whose queues are private leaves out its fence, so those last looks end that first.
  *
  * No socket is left unwatched either. Once there is a reactor, a worker that has left `searching`
  * sleeps on it unless another does, and gives that up only after it is counted as searching again.
@@ -112,12 +112,19 @@ void ms__stop_workers(ms_runtime *runtime) {
         ms__wake_worker(&runtime->workers[i]);
 }
 
+static bool may_have_missed_a_job(ms_runtime *runtime) {
+    for (unsigned i = 0; i < ms__worker_threads(runtime); i++) {
+        if (!ms__bias_expose(&runtime->workers[i].lane.bias)) return true;
+    }
+    return ms__any_job(runtime);
+}
+
 /* By a searcher that stops. The last one passes on what it leaves behind. */
 static void stop_searching(ms_runtime *runtime) {
     if (FETCH_SUB(&runtime->searching, 1) > 1) return;
     if (!LOAD(&runtime->sleeping)) {
         ms__spares_watch(runtime);
-    } else if (ms__any_job(runtime) || ms__any_private_fork(runtime) ||
+    } else if (may_have_missed_a_job(runtime) || ms__any_private_fork(runtime) ||
                (LOAD(&runtime->reactor) && !watcher_of(runtime))) {
         ms__wake_any_worker(runtime);
     }
@@ -154,7 +161,7 @@ static bool sleep_until(struct worker *worker, int64_t deadline) {
     FETCH_ADD(&runtime->sleeping, 1);
     FETCH_OR(word_of(worker), bit_of(worker));
     FETCH_SUB(&runtime->searching, 1);
-    const bool stays_up = is_called_for(worker) || ms__any_job(runtime) ||
+    const bool stays_up = is_called_for(worker) || may_have_missed_a_job(runtime) ||
                           ms__virtual_is_due(runtime) || ms__fork_raid(worker);
     if (stays_up && claim_to_search(worker)) return false;
     block(worker, deadline, LOAD(&runtime->reactor));
@@ -220,6 +227,7 @@ static bool pass_time(struct worker *worker) {
 
 struct job *ms__await_job(struct worker *worker) {
     ms_runtime *runtime = worker->lane.runtime;
+    ms__bias_give_up(&worker->lane.bias);
     FETCH_ADD(&runtime->searching, 1);
     if (UNLIKELY(runtime->timers.clock.is_virtual)) ms__virtual_note_progress(worker);
     for (bool rested = false; !LOAD(&runtime->stopping); rested = pass_time(worker)) {
@@ -228,6 +236,7 @@ struct job *ms__await_job(struct worker *worker) {
         if (job) {
             if (!rested) worker->work_is_sparse = false;
             stop_searching(runtime);
+            if (ms__worker_threads(runtime) == 1) ms__bias_review(&worker->lane.bias);
             return job;
         }
     }

@@ -8,7 +8,27 @@ void ms__wake_any_worker(ms_runtime *runtime);
 
 /* Follows every push of a job that others may take, and a full fence. */
 static inline void ms__notify(ms_runtime *runtime) {
-    if (LOAD(&runtime->sleeping) && !LOAD(&runtime->searching)) ms__wake_any_worker(runtime);
+    if (UNLIKELY(LOAD(&runtime->sleeping) && !LOAD(&runtime->searching)))
+        ms__wake_any_worker(runtime);
+}
+
+/* The fence and the notice for pushes to a lane's queue. */
+static inline void ms__announce(struct lane *lane) {
+    ms__bias_fence(&lane->bias);
+    ms_runtime *runtime = lane->runtime;
+    if (UNLIKELY(!lane->worker) && !LOAD(&runtime->has_injected))
+        STORE(&runtime->has_injected, true);
+    ms__notify(runtime);
+}
+
+/* Between these two, the fibers that a lane's holder resumes share one fence and one notice. */
+static inline void ms__bulk_begin(struct lane *lane) {
+    lane->in_bulk = true;
+}
+
+static inline void ms__bulk_end(struct lane *lane) {
+    lane->in_bulk = false;
+    ms__announce(lane);
 }
 
 /* Follows a push to that worker's mailbox. False if it was awake. */

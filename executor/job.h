@@ -57,4 +57,7 @@ struct role {
     void (*prefetch)(const struct task *task);
 };
 
+/* The `run` of a role that does its work in `finish`. */
+int ms__run_nothing(struct task *task, struct fiber *fiber);
+
 #endif

@@ -16,8 +16,10 @@ void ms__lane_init(struct lane *lane, ms_runtime *runtime, unsigned index) {
     lane->next = NULL;
     lane->index = index;
     lane->lease = LANE_LEASED;
+    lane->bias = ms__bias_make(false);
     lane->track_lock = (struct lock){0};
     lane->track = NULL;
+    lane->in_bulk = false;
     lane->wakes = lane->mailed = lane->next_id = 0;
     lane->random = runtime->settings.seed + index;
     ms__pool_cache_init(&lane->tasks, &runtime->task_pool);

@@ -7,6 +7,7 @@
 #define MS_EXECUTOR_LANE_H
 
 #include "executor/strand.h"
+#include "lib/bias.h"
 #include "lib/fifo.h"
 #include "timers/timers.h"
 
@@ -30,10 +31,12 @@ struct lane {
     struct lock track_lock;  /* guards `track`; see inspect/trace.c */
     struct track *track;
     uint64_t wakes, mailed; /* atomic; how many fibers it has resumed, and sent to mailboxes */
+    bool in_bulk;           /* see ms__bulk_begin() */
     ms_id next_id;
     uint64_t random;
     struct pool_cache tasks, small;
     struct timer_inbox inbox;
+    OWN_LINE struct bias bias; /* of `ready`; only a worker's goes private, so only it is visited */
     struct fifo ready;
 };
 

@@ -16,11 +16,22 @@ struct local {
 
 static pthread_key_t thread_exit_key;
 
-__attribute__((constructor)) static void create_thread_exit_key(void) {
-    pthread_key_create(&thread_exit_key, (ms_action_fn)ms__locals_end);
+void ms__strand_clear(struct strand *strand, struct owner *owner) {
+    while (strand->has_failures || LOAD_RELAXED(&strand->locals)) {
+        ms__forget_failures(strand, owner);
+        ms__locals_end(strand);
+    }
 }
 
-void ms__locals_end_with_thread(struct strand *strand) {
+static void clear_thread(void *strand) {
+    ms__strand_clear(strand, NULL);
+}
+
+__attribute__((constructor)) static void create_thread_exit_key(void) {
+    pthread_key_create(&thread_exit_key, clear_thread);
+}
+
+void ms__strand_clear_at_exit(struct strand *strand) {
     pthread_setspecific(thread_exit_key, strand);
 }
 
@@ -59,7 +70,7 @@ int ms__local_set(struct strand *strand, const void *key, void *value, ms_action
     if (ms__local_get(strand, key) == value) return MS_OK;
     struct local *local = find_or_add(holder_for(strand), key, release);
     if (!local) return -ENOMEM;
-    if (!strand->is_fiber) ms__locals_end_with_thread(strand);
+    if (!strand->is_fiber) ms__strand_clear_at_exit(strand);
     void *old = EXCHANGE(&local->value, value);
     if (old != value) release_value(release, old);
     return MS_OK;

@@ -32,7 +32,7 @@ static void describe_overflow(const struct fiber *fiber) {
 
 static void on_segv(int number, siginfo_t *information, void *context) {
     (void)context;
-    struct strand *strand = *ms__current_slot();
+    struct strand *strand = ms__running;
     if (strand && information->si_code > 0) {
         const struct fiber *fiber = ms__fiber_of(strand);
         const uintptr_t depth =

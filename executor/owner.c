@@ -137,7 +137,7 @@ static bool take_fault(struct owner *owner, char **text) {
 }
 
 static void log_fault(ms_runtime *runtime, char *text) {
-    ms__diagnose(runtime, "no join observed this fault: %s", text ? text : ms_strerror(MS_CRASHED));
+    ms__diagnose(runtime, "no join observed this fault: %s", ms__fault_text(text));
     free(text);
 }
 

@@ -50,7 +50,8 @@ static ms_runtime *make_runtime(const struct runtime_settings *settings) {
     runtime->worker_count = runtime->worker_threads = settings->workers;
     runtime->lane_count = settings->workers + 1;
     runtime->default_stack_class = ms__stack_class_for(settings->stack_size);
-    runtime->fork_floor = ms__fork_prepare();
+    runtime->can_fence_others = ms__fence_others_prepare();
+    runtime->fork_floor = ms__fork_floor(runtime);
     runtime->serial = ms__take_id_block();
     pthread_mutex_init(&runtime->diagnostics_mutex, NULL);
     ms__pool_init(&runtime->task_pool, TASK_RECORD_SIZE, ms__trim_later, runtime);

@@ -40,6 +40,7 @@ struct ms_runtime {
     unsigned worker_count;
     unsigned worker_threads; /* atomic; with the spares that have started */
     unsigned default_stack_class;
+    bool can_fence_others;   /* see lib/bias.h */
     unsigned fork_floor;     /* see fork.c */
     uint32_t tracing;        /* atomic; see inspect/trace.c */
     uint64_t serial;         /* tells it from an earlier runtime at the same address */
@@ -52,6 +53,7 @@ struct ms_runtime {
     OWN_LINE unsigned searching;
     unsigned sleeping;
     bool stopping;
+    bool has_injected; /* a lane that has no worker may have a job; see ms__gather_for_yield() */
     uint64_t sleepers[(MOST_WORKERS + MOST_SPARES) / 64];
 
     OWN_LINE unsigned lane_count; /* atomic */

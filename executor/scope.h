@@ -42,11 +42,11 @@ struct scope {
 };
 
 static inline bool ms__scope_cancelled(const struct scope *scope) {
-    return (LOAD(&scope->cancels) & SCOPE_CANCELLED) || LOAD(scope->watched) != scope->seen;
+    return (LOAD(&scope->cancels) & SCOPE_CANCELLED) | (LOAD(scope->watched) ^ scope->seen);
 }
 
 static inline bool ms__strand_cancelled(const struct strand *strand) {
-    return strand->scope && ms__scope_cancelled(strand->scope);
+    return LIKELY(strand->scope) && ms__scope_cancelled(strand->scope);
 }
 
 /* Makes `scope`, which is in no list and holds none, a fresh child of `parent`. */
@@ -63,7 +63,7 @@ void ms__scope_leave_tree(struct scope *scope);
 
 /* After this, a cancel above `scope` is pushed down to it. */
 static inline void ms__scope_link(struct scope *scope) {
-    if (!scope->linked) ms__scope_enter_tree(scope);
+    if (UNLIKELY(!scope->linked)) ms__scope_enter_tree(scope);
 }
 
 /* After this, no cancel from above touches `scope`. */

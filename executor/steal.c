@@ -3,29 +3,43 @@
 #include "executor/idle.h"
 #include "executor/io/reactor.h"
 
+#include <sys/param.h>
+
 struct batch {
     unsigned count;
     struct link *links[BATCH_SIZE];
 };
 
-/* Jobs that have waited in a queue are cold, and a stack's page is out of the TLB. Their misses
- * overlap here, where nobody else can take them. */
+/* Returns the stack pointer of a fiber that has one. */
+static void *prefetch_record(const struct job *job) {
+    if (job->role) {
+        if (job->role->prefetch) job->role->prefetch((const struct task *)job);
+        return NULL;
+    }
+    const struct fiber *fiber = CONTAINER(job, struct fiber, job);
+    void *stack_pointer = LOAD(&fiber->context.stack_pointer);
+    if (!stack_pointer) return NULL;
+    ms__fiber_prefetch(fiber);
+    PREFETCH(fiber->timer);
+    PREFETCH(fiber->task);
+    return stack_pointer;
+}
+
+/* Jobs that have waited in a queue are cold. Their misses overlap here, where nobody else can take
+ * them, and so do the page walks for their stacks. But a processor drops prefetches that crowd on
+ * one page, so the rest of a stack is left for an earlier fiber to fetch as it arrives. That one
+ * has the address in its link, which neither a ring nor a deque uses. */
 void ms__prefetch_jobs(struct link *const *links, unsigned count) {
-    enum { STACK_LINES = 8 };
+    enum { STACKS_AHEAD = 4 };
+    void *stacks[BATCH_SIZE];
     for (unsigned i = 0; i < count; i++) PREFETCH(links[i]);
+    for (unsigned i = 0; i < count; i++) stacks[i] = prefetch_record((struct job *)links[i]);
     for (unsigned i = 0; i < count; i++) {
-        const struct job *job = (struct job *)links[i];
-        if (job->role) {
-            if (job->role->prefetch) job->role->prefetch((const struct task *)job);
-            continue;
+        if (!stacks[i]) continue;
+        __builtin_prefetch(stacks[i]);
+        if (i >= STACKS_AHEAD && stacks[i - STACKS_AHEAD]) {
+            STORE_RELAXED(&links[i - STACKS_AHEAD]->next, stacks[i]);
         }
-        const struct fiber *fiber = CONTAINER(job, struct fiber, job);
-        if (LOAD(&fiber->unsaved)) continue;
-        ms__fiber_prefetch(fiber);
-        PREFETCH(fiber->task);
-        PREFETCH(fiber->timer);
-        const char *stack = fiber->context.stack_pointer;
-        for (size_t line = 0; line < STACK_LINES; line++) PREFETCH(stack + line * CACHE_LINE);
     }
 }
 
@@ -38,8 +52,7 @@ void ms__prefetch_next_fibers(const struct link *link) {
 static void queue_ready(struct worker *worker, const struct batch *batch, unsigned first) {
     if (batch->count <= first) return;
     ms__fifo_push_many(&worker->lane.ready, batch->links + first, batch->count - first);
-    ms__fence();
-    ms__notify(worker->lane.runtime);
+    ms__announce(&worker->lane);
 }
 
 static struct job *keep_ready(struct worker *worker, const struct batch *batch) {
@@ -51,7 +64,7 @@ static struct job *keep_ready(struct worker *worker, const struct batch *batch) 
 static struct job *keep_children(struct worker *worker, const struct batch *batch) {
     ms__prefetch_jobs(batch->links, batch->count);
     if (batch->count > 1) {
-        ms__deque_push(&worker->children, batch->links + 1, batch->count - 1);
+        ms__push_children(worker, batch->links + 1, batch->count - 1);
         ms__notify(worker->lane.runtime);
     }
     return batch->count ? (struct job *)batch->links[0] : NULL;
@@ -115,15 +128,18 @@ static struct job *steal_from(struct worker *worker, struct worker *victim, unsi
         worker->left_a_job = true;
         return NULL;
     }
-    struct batch batch;
-    if (ready) {
-        batch.count = ms__fifo_take(&victim->lane.ready, batch.links, BATCH_SIZE, true);
-        COUNT(&worker->counters.steals, batch.count);
-        if (batch.count) return keep_ready(worker, &batch);
+    if (!ms__bias_visit(&victim->lane.bias)) {
+        worker->left_a_job = true;
+        return NULL;
     }
-    batch.count = ms__deque_take(&victim->children, batch.links, BATCH_SIZE, true);
+    struct batch batch;
+    batch.count = ready ? ms__fifo_take(&victim->lane.ready, batch.links, BATCH_SIZE, true) : 0;
+    const bool are_children = batch.count == 0;
+    if (are_children)
+        batch.count = ms__deque_take(&victim->children, batch.links, BATCH_SIZE, true);
+    ms__bias_leave(&victim->lane.bias);
     COUNT(&worker->counters.steals, batch.count);
-    return keep_children(worker, &batch);
+    return are_children ? keep_children(worker, &batch) : keep_ready(worker, &batch);
 }
 
 static struct worker *next_victim(struct worker *worker) {
@@ -152,6 +168,14 @@ static struct job *rescue(struct worker *worker) {
     return steal_from(worker, next_victim(worker), UINT32_MAX);
 }
 
+/* Ending a worker's privacy interrupts all the others, so more of them wait longer for it. */
+static void review_bias(struct worker *worker) {
+    const unsigned period = RARE_TURN * howmany(worker->lane.runtime->worker_count, 2);
+    if (worker->ticks - worker->bias_reviewed_at < period) return;
+    worker->bias_reviewed_at = worker->ticks;
+    ms__bias_review(&worker->lane.bias);
+}
+
 struct job *ms__fair_job(struct worker *worker) {
     if (worker->ticks % FAIR_TURN == 0) ms__poll_sockets_if_due(worker);
     if (UNLIKELY(!worker->fair_turn_mask)) return shuffled_job(worker);
@@ -160,6 +184,7 @@ struct job *ms__fair_job(struct worker *worker) {
     if (rare || ms__fifo_length(&worker->lane.ready) < FAIR_TURN) take_injected(worker);
     if (rare) {
         struct link *oldest;
+        review_bias(worker);
         if (worker->ticks % (2 * RARE_TURN) == 0) {
             struct job *job = rescue(worker);
             if (job) return job;
@@ -167,13 +192,13 @@ struct job *ms__fair_job(struct worker *worker) {
             return (struct job *)oldest;
         }
     }
-    return (struct job *)ms__fifo_pop(&worker->lane.ready);
+    return (struct job *)ms__fifo_pop(&worker->lane.ready, false);
 }
 
 struct job *ms__remaining_job(struct worker *worker) {
     if (!ms__backlog_is_empty(&worker->mailbox)) {
         empty_mailbox(worker);
-        return (struct job *)ms__fifo_pop(&worker->lane.ready);
+        return (struct job *)ms__fifo_pop(&worker->lane.ready, false);
     }
     struct batch batch;
     batch.count = ms__backlog_take(&worker->children.spilled, batch.links, BATCH_SIZE);
@@ -200,8 +225,14 @@ struct job *ms__gather_for_yield(struct worker *worker, struct job *yielder) {
     }
     if (ms__deque_length(&worker->children)) queue_children(worker);
     if (!ms__backlog_is_empty(&worker->mailbox)) empty_mailbox(worker);
-    while (take_injected(worker)) continue;
+    /* A producer pushes and then sets this unless it is set, so the look that follows misses none.
+     */
+    bool *has_injected = &worker->lane.runtime->has_injected;
+    if (LOAD(has_injected) && EXCHANGE(has_injected, false)) {
+        while (take_injected(worker)) continue;
+    }
     if (UNLIKELY(worker->ticks % RARE_TURN == 0)) {
+        review_bias(worker);
         struct job *job = rescue(worker);
         if (job) return job;
     }
@@ -209,7 +240,10 @@ struct job *ms__gather_for_yield(struct worker *worker, struct job *yielder) {
 }
 
 bool ms__any_job(ms_runtime *runtime) {
-    if (ms__any_injected(runtime)) return true;
+    const struct lane *lane = &runtime->timer_lane;
+    do {
+        if (ms__fifo_length(&lane->ready)) return true;
+    } while ((lane = LOAD(&lane->next)));
     for (unsigned i = 0; i < ms__worker_threads(runtime); i++) {
         const struct worker *worker = &runtime->workers[i];
         if (ms__deque_length(&worker->children) || ms__fifo_length(&worker->lane.ready))

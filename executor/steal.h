@@ -16,34 +16,27 @@ struct job *ms__fair_job(struct worker *worker);
 struct job *ms__remaining_job(struct worker *worker);
 
 /* A job from the worker's own queues, or NULL. */
-static inline struct job *ms__own_job(struct worker *worker) {
+static ALWAYS_INLINE struct job *ms__own_job(struct worker *worker) {
     if (UNLIKELY((worker->ticks & worker->fair_turn_mask) == 0)) {
         struct job *job = ms__fair_job(worker);
         if (job) return job;
     }
-    struct link *link = ms__deque_pop(&worker->children, NULL);
-    if (!link) link = ms__fifo_pop(&worker->lane.ready);
-    return link ? (struct job *)link : ms__remaining_job(worker);
+    const bool alone = ms__bias_begin(&worker->lane.bias);
+    struct link *link = ms__deque_pop(&worker->children, NULL, alone);
+    if (!link) link = ms__fifo_pop(&worker->lane.ready, alone);
+    ms__bias_end(&worker->lane.bias, alone);
+    return LIKELY(link) ? (struct job *)link : ms__remaining_job(worker);
 }
 
 /* Takes a batch from another thread, returns its first job and queues the rest. It may be NULL with
  * `left_a_job` set, if it saw a job that is better left where it is for now. */
 struct job *ms__steal(struct worker *worker);
 
-/* Whether a lane that has no worker has a job. */
-static inline bool ms__any_injected(const ms_runtime *runtime) {
-    const struct lane *lane = &runtime->timer_lane;
-    do {
-        if (ms__fifo_length(&lane->ready)) return true;
-    } while ((lane = LOAD(&lane->next)));
-    return false;
-}
-
 /* False if ms__gather_for_yield() would find nothing to do. */
 static inline bool ms__must_gather(const struct worker *worker) {
     return !(worker->ticks & worker->fair_turn_mask) || !ms__fifo_length(&worker->lane.ready) ||
            ms__deque_length(&worker->children) || !ms__backlog_is_empty(&worker->mailbox) ||
-           ms__any_injected(worker->lane.runtime);
+           LOAD(&worker->lane.runtime->has_injected);
 }
 
 /* Moves everything that is ready for this worker into its one queue. It may give a job to run

@@ -21,7 +21,15 @@ struct failures {
     struct failure last;    /* for ms_last_failure() */
 };
 
-/* Only the strand itself touches a field, unless its comment says otherwise. */
+/* What a strand seldom needs. A fiber keeps it at the base of its stack. */
+struct annex {
+    struct failures failures;
+    /* For what a wait lists itself with, so that the call needs no frame while it is parked. */
+    void *listing[6];
+};
+
+/* Only the strand itself, or the worker that is about to resume it, touches a field, unless its
+ * comment says otherwise. */
 struct strand {
     /* A wake, and the end of a task, touch only what comes before `cleanups`. */
     uint32_t wait;   /* atomic; see wait.h */
@@ -33,44 +41,57 @@ struct strand {
     bool is_fiber;
     bool has_failures; /* `pending` or `last` may hold something */
     bool resume_first; /* for the wait's winner: see WAIT_JOIN */
-    /* These three are set before a wait and cleared by it, to tell virtual clocks and dumps what
+    /* These two are set before a wait and cleared by it, to tell virtual clocks and dumps what
      * will end it. */
     enum awaited_kind awaited_kind;
     bool awaits_nobody;
-    struct ms_runtime *awaited_runtime;
+    /* May be set before a wait, which clears it. Gets the wait's result if it is not MS_OK, and
+     * gives what the wait returns. It may run on another fiber's stack, and must not wait. */
+    int (*on_failure)(struct strand *strand, int result);
     struct ms_private_forks forks; /* see fork.c */
     struct local *locals;          /* atomic; its borrowers add to it too */
 
     struct ms_private_cleanup *cleanups;
-    struct landing *landing;       /* where a fault ends up; NULL on a plain thread outside any */
-    const char *where;             /* atomic; the call that it waits in, for dumps */
-    uint64_t awaited;              /* of `awaited_kind` */
-    struct trampoline *trampoline; /* the innermost run of an effect, or NULL */
-    struct strand *lender;         /* whose task-local data it uses instead, or NULL */
+    struct landing *landing; /* where a fault ends up; NULL on a plain thread outside any */
+    const char *where;       /* atomic; the call that it waits in, for dumps */
+    uint64_t awaited;        /* of `awaited_kind` */
+    struct ms_runtime *awaited_runtime; /* of an owner or a task that it awaits */
+    struct trampoline *trampoline;      /* the innermost run of an effect, or NULL */
+    struct strand *lender;              /* whose task-local data it uses instead, or NULL */
 
     struct lane *guest_lane; /* the one that it leased last, in the runtime with this serial */
     uint64_t guest_serial;
     uint64_t random;      /* on a plain thread */
     bool waits_are_short; /* on a plain thread */
     uint32_t fail_count;
-    struct failures *failures; /* a fiber's, on its stack; else NULL */
+    struct annex *annex; /* a fiber's; else NULL */
 };
 
 struct thread_strand {
     struct strand strand;
-    struct failures failures;
+    struct annex annex;
 };
 
-static inline struct failures *ms__failures_of(struct strand *strand) {
-    return strand->is_fiber ? strand->failures : &((struct thread_strand *)strand)->failures;
+static inline struct annex *ms__annex_of(struct strand *strand) {
+    return LIKELY(strand->is_fiber) ? strand->annex : &((struct thread_strand *)strand)->annex;
 }
 
-/* The calling strand. A fiber changes threads when it waits, so this is the only reader of the
- * thread-local pointer, and the result stays right for as long as the caller runs. */
+static inline struct failures *ms__failures_of(struct strand *strand) {
+    return &ms__annex_of(strand)->failures;
+}
+
+/* The strand of the calling thread's current fiber, or NULL. */
+extern _Thread_local struct strand *volatile ms__running;
+
+/* The calling strand. A fiber changes threads when it waits, and a compiler may keep a thread's
+ * address across that, so this is a call. The result stays right for as long as the caller runs. */
 struct strand *ms__current(void);
 
-/* Where the calling thread keeps its current fiber's strand; NULL there means its own. */
-struct strand **ms__current_slot(void);
+/* The same with no call, for the first step of a NOINLINE function. */
+static ALWAYS_INLINE struct strand *ms__current_on_entry(void) {
+    struct strand *strand = ms__running;
+    return LIKELY(strand) ? strand : ms__current();
+}
 
 /* `&errno`, for code that uses it on both sides of a wait. */
 int *ms__errno(void);

@@ -22,9 +22,9 @@ static void fire(unsigned kind, void *target) {
 }
 
 static void after_firing(struct timers *timers) {
-    if (!ms__fifo_length(&ms__current()->lane->ready)) return;
-    ms__fence(); /* as in ms__submit() */
-    ms__notify(runtime_of(timers));
+    (void)timers;
+    struct lane *lane = ms__current()->lane;
+    if (ms__fifo_length(&lane->ready)) ms__announce(lane);
 }
 
 int ms__timer_thread_start(ms_runtime *runtime) {

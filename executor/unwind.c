@@ -7,10 +7,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static const char *text_of(const char *fault) {
-    return fault ? fault : ms_strerror(MS_CRASHED);
-}
-
 struct ending ms__landing_collect(struct landing *landing) {
     const struct ending ending = {.how = landing->faulted ? FAULTED : UNWOUND,
                                   .result = landing->faulted ? MS_CRASHED : MS_CANCELLED,
@@ -87,12 +83,12 @@ static _Noreturn void unwind(struct strand *strand, struct landing *landing) {
 _Noreturn void ms__fault(struct strand *strand, char *text) {
     struct landing *landing = strand->landing;
     if (!landing) {
-        ms__diagnose(NULL, "fault outside any task: %s", text_of(text));
+        ms__diagnose(NULL, "fault outside any task: %s", ms__fault_text(text));
         abort();
     }
     if (landing->faulted) {
         ms__diagnose(ms__runtime_of(strand), "fault while unwinding from another: %s",
-                     text_of(text));
+                     ms__fault_text(text));
         free(text);
     } else {
         landing->faulted = true;
@@ -104,7 +100,7 @@ _Noreturn void ms__fault(struct strand *strand, char *text) {
 int ms__raise(ms_runtime *runtime, char *text) {
     struct strand *strand = ms__current();
     if (strand->landing) ms__fault(strand, text);
-    ms__diagnose(runtime, "%s", text_of(text));
+    ms__diagnose(runtime, "%s", ms__fault_text(text));
     free(text);
     return MS_CRASHED;
 }
@@ -181,6 +177,6 @@ void ms__guard(struct owner *owner, const char *what, ms_action_fn action, void 
         ms__call_run(&shield, true, run_guarded, &(struct guarded){action, arg});
     if (ending.how != FAULTED) return;
     ms__diagnose(owner ? owner->runtime : ms__runtime_of(strand), "fault while %s: %s", what,
-                 text_of(ending.fault));
+                 ms__fault_text(ending.fault));
     free(ending.fault);
 }

@@ -92,7 +92,9 @@ static void show(struct watcher *watcher) {
 
 void ms__watch_begin(struct watcher *watcher, struct strand *strand, int64_t deadline) {
     ms_runtime *own = ms__runtime_of(strand);
-    ms_runtime *target = strand->awaited_runtime;
+    const enum awaited_kind kind = strand->awaited_kind;
+    ms_runtime *target =
+        kind == AWAITS_OWNER || kind == AWAITS_TASK ? strand->awaited_runtime : NULL;
     *watcher =
         (struct watcher){.target = target, .has_deadline = deadline != NO_DEADLINE, .until = -1};
     if (target == own && (own || strand->awaits_nobody)) return;

@@ -45,7 +45,8 @@ int ms__virtual_advance(ms_runtime *runtime, int64_t duration, const char *where
 
 /* For a worker that has run out of jobs. */
 void ms__virtual_note_progress(struct worker *worker);
-/* For a worker that has found none. 0 if there may be jobs now, else how long it may sleep. */
+/* For a worker that has found none. 0 if there may be jobs now, else until when it may sleep,
+ * in system time. */
 int64_t ms__virtual_step(struct worker *worker);
 /* For a worker that has shown itself as asleep: whether it must take another step. */
 bool ms__virtual_is_due(ms_runtime *runtime);

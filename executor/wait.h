@@ -6,15 +6,16 @@
  *     result = ms__wait(strand, deadline);
  *     if it was not that waker who won, take the strand back from it;
  *
- * The strand's `wait` word goes from WAITING to CLAIMED, by the one CAS that wins, and then to
+ * The strand's `wait` word goes from OPEN to CLAIMED, by the one CAS that wins, and then to
  * DONE. Between the two the winner may touch the waiter's memory. Apart from that, the strand adds
- * PARKED once its context is saved, or before it sleeps on the futex. Whoever comes second of
- * PARKED and DONE makes the strand run again, so no wake is lost and no half-saved context is
- * resumed. */
+ * PARKED just before it leaves its worker, or sleeps on the futex. Whoever comes second of PARKED
+ * and DONE makes the strand run again, so no wake is lost. */
 #ifndef MS_EXECUTOR_WAIT_H
 #define MS_EXECUTOR_WAIT_H
 
+#include "executor/park.h"
 #include "executor/scope.h"
+#include "executor/virtual.h"
 #include "lib/futex.h"
 
 enum wait_flags {
@@ -25,8 +26,21 @@ enum wait_flags {
     WAIT_JOIN = 2,
 };
 
+/* The word's bits, beside WAIT_CANCELLABLE. The highest count the shields around the wait. */
+enum { WAIT_OPEN = 2, WAIT_CLAIMED = 4, WAIT_DONE = 8, WAIT_PARKED = 16, WAIT_SHIELDS_SHIFT = 16 };
+
 /* `where` names the public call, for dumps. */
-void ms__wait_begin(struct strand *strand, unsigned flags, const char *where);
+static inline void ms__wait_begin(struct strand *strand, unsigned flags, const char *where) {
+    uint32_t word = WAIT_OPEN | (flags & WAIT_CANCELLABLE);
+    struct scope *scope = strand->scope;
+    if ((flags & WAIT_CANCELLABLE) && LIKELY(scope)) {
+        ms__scope_link(scope);
+        word |= (uint32_t)scope->shields << WAIT_SHIELDS_SHIFT;
+    }
+    strand->resume_first = flags & WAIT_JOIN;
+    STORE_RELAXED(&strand->where, where);
+    STORE(&strand->wait, word);
+}
 
 /* Says what the strand's next wait is for. */
 static inline void ms__will_await(struct strand *strand, enum awaited_kind kind, uint64_t awaited) {
@@ -38,23 +52,65 @@ static inline void ms__will_await(struct strand *strand, enum awaited_kind kind,
  * had. `deadline` is on the strand's clock. */
 int ms__wait(struct strand *strand, int64_t deadline);
 
-/* The last step of ms__wait(). */
-static inline int ms__wait_end(struct strand *strand) {
-    strand->awaited_runtime = NULL;
+int ms__suspend_in_full(struct strand *strand, int64_t deadline);
+
+/* As ms__wait(), for a caller that has just seen that it is not cancelled. */
+static inline int ms__suspend(struct strand *strand, int64_t deadline) {
+    return LIKELY(strand->is_fiber && !LOAD_RELAXED(&ms__virtual_runtimes))
+               ? ms__park(strand, deadline)
+               : ms__suspend_in_full(strand, deadline);
+}
+
+static inline void ms__forget_awaited(struct strand *strand) {
     strand->awaited_kind = AWAITS_UNKNOWN;
     strand->awaits_nobody = false;
-    return strand->wait_result;
+}
+
+/* The last step of ms__wait(). For a strand that has only yielded it gives MS_OK. */
+static inline int ms__wait_end(struct strand *strand) {
+    int (*on_failure)(struct strand *, int) = strand->on_failure;
+    const int result = strand->wait_result;
+    strand->on_failure = NULL;
+    ms__forget_awaited(strand);
+    if (LIKELY(result == MS_OK)) return MS_OK;
+    strand->wait_result = MS_OK;
+    return on_failure ? on_failure(strand, result) : result;
+}
+
+/* Wins the wait if the word's bits in `mask` are `wanted`. */
+static inline bool ms__wait_claim_if(struct strand *strand, uint32_t mask, uint32_t wanted) {
+    for (uint32_t word = LOAD(&strand->wait); LIKELY((word & mask) == wanted);) {
+        if (LIKELY(CAS(&strand->wait, &word, (word & WAIT_PARKED) | WAIT_CLAIMED))) return true;
+    }
+    return false;
 }
 
 /* True for the one caller that wins the strand's wait, which must then resolve it. */
-bool ms__wait_claim(struct strand *strand);
+static inline bool ms__wait_claim(struct strand *strand) {
+    return ms__wait_claim_if(strand, WAIT_OPEN, WAIT_OPEN);
+}
+
 void ms__wait_resolve(struct strand *strand, int result);
 
-static inline bool ms__wake(struct strand *strand, int result) {
-    if (!ms__wait_claim(strand)) return false;
-    ms__wait_resolve(strand, result);
-    return true;
+/* The same, for a caller that knows its own strand. */
+static inline void ms__wait_resolve_by(struct strand *waker, struct strand *strand, int result) {
+    const bool is_fiber = strand->is_fiber;
+    strand->wait_result = result;
+    /* Once it is claimed and parked, nobody else writes the word. */
+    if (LIKELY(LOAD(&strand->wait) & WAIT_PARKED)) {
+        STORE(&strand->wait, WAIT_DONE);
+    } else if (!(EXCHANGE(&strand->wait, WAIT_DONE) & WAIT_PARKED)) {
+        return;
+    }
+    if (LIKELY(is_fiber)) {
+        ms__resume(waker, strand);
+    } else {
+        ms__futex_wake(&strand->wait);
+    }
 }
+
+/* Claims and resolves. False if another has won. */
+bool ms__wake(struct strand *strand, int result);
 
 /* Ends a cancellable wait that is behind exactly this many shields. */
 void ms__interrupt(struct strand *strand, unsigned shields);
@@ -63,11 +119,20 @@ void ms__interrupt(struct strand *strand, unsigned shields);
 bool ms__interrupt_with(struct strand *strand, int result);
 
 /* Ends the strand's own wait if it has been cancelled. A canceller sets the scope's flag and then
- * reads the wait word, so the strand calls this after a full fence, on its way to parking. */
-void ms__wait_notice_cancel(struct strand *strand);
+ * reads the wait word, so the strand calls this once it has marked itself parked. */
+static inline void ms__wait_notice_cancel(struct strand *strand) {
+    if (UNLIKELY(ms__strand_cancelled(strand)) && (LOAD(&strand->wait) & WAIT_CANCELLABLE)) {
+        ms__wake(strand, MS_CANCELLED);
+    }
+}
 
-/* Called for a fiber once its context is saved. False if it has been woken meanwhile. */
-bool ms__wait_mark_parked(struct strand *strand);
+/* It is a full fence. False, and no fence, if the strand has been woken meanwhile. */
+static inline bool ms__wait_mark_parked(struct strand *strand) {
+    for (uint32_t word = LOAD(&strand->wait); LIKELY(word != WAIT_DONE);) {
+        if (LIKELY(CAS(&strand->wait, &word, word | WAIT_PARKED))) return true;
+    }
+    return false;
+}
 
 /* Whether it has begun a wait that nobody has won yet. */
 bool ms__wait_is_open(const struct strand *strand);

@@ -1,4 +1,4 @@
-/* A thread that runs jobs; worker.c says how it moves between them. */
+/* A thread that runs jobs; depart.h says how it moves between them. */
 #ifndef MS_EXECUTOR_WORKER_H
 #define MS_EXECUTOR_WORKER_H
 
@@ -10,7 +10,7 @@
 /* Only the worker touches a field, unless its comment says otherwise. */
 struct worker {
     struct lane lane;
-    struct deque children;
+    struct deque children;  /* under the lane's bias, like its queue */
     struct backlog mailbox; /* its pinned fibers, woken elsewhere */
 
     OWN_LINE unsigned ticks; /* atomic; how many jobs it has begun */
@@ -19,19 +19,17 @@ struct worker {
 
     OWN_LINE struct strand **running; /* the thread's current-strand pointer */
     int *errno_address;
-    struct fiber *departed; /* the fiber that it has just left, and why */
-    enum departure { FINISHED, PARKING, YIELDING, QUEUED } departure;
-    struct job *held_over; /* a task that got no stack, for `home` to deal with */
+    struct task *held_over; /* one that got no stack, for `home` to deal with */
     /* Counts of the running task's owner that no task holds; see owner.h. */
     struct owner *credit_owner;
     uint64_t credits;
     bool about_to_pick; /* it will itself take the next child that is pushed */
-    bool resumes_in_bulk;
     bool left_a_job;
     bool work_is_sparse;
     unsigned fair_turn_mask; /* 0 with a seed, when every turn is drawn from `shuffle` */
     unsigned victim;
-    struct context home; /* the thread's own stack, where it searches and sleeps */
+    unsigned bias_reviewed_at; /* in ticks */
+    struct context home;       /* the thread's own stack, where it searches and sleeps */
     /* These three belong to whoever has leased the lane. */
     unsigned idle_fiber_count;
     struct link *idle_fibers;
@@ -62,8 +60,27 @@ void ms__fiber_main(void *arg);
 /* Queues a job behind those that are ready. */
 static inline void ms__submit(struct lane *lane, struct job *job) {
     ms__fifo_push(&lane->ready, &job->link);
-    ms__fence(); /* the push before the read of the counts; see idle.c */
-    ms__notify(lane->runtime);
+    ms__announce(lane);
+}
+
+/* Each push is also the fence that a notice needs. */
+static ALWAYS_INLINE void ms__push_children(struct worker *worker, struct link *const *links,
+                                            unsigned count) {
+    const bool alone = ms__bias_begin(&worker->lane.bias);
+    ms__deque_push(&worker->children, links, count, alone);
+    ms__bias_end(&worker->lane.bias, alone);
+}
+
+static ALWAYS_INLINE void ms__push_child(struct worker *worker, struct link *link) {
+    ms__push_children(worker, &link, 1);
+}
+
+/* As ms__deque_pop(). */
+static inline struct link *ms__pop_child(struct worker *worker, const struct link *wanted) {
+    const bool alone = ms__bias_begin(&worker->lane.bias);
+    struct link *link = ms__deque_pop(&worker->children, wanted, alone);
+    ms__bias_end(&worker->lane.bias, alone);
+    return link;
 }
 
 /* Queues a job that the caller is likely to wait for. A worker runs its newest child first. */
@@ -72,28 +89,8 @@ static ALWAYS_INLINE void ms__submit_child(struct lane *lane, struct job *job) {
         ms__submit(lane, job);
         return;
     }
-    struct link *link = &job->link;
-    ms__deque_push(&lane->worker->children, &link, 1);
+    ms__push_child(lane->worker, &job->link);
     ms__notify(lane->runtime);
 }
-
-/* Leaves the calling fiber until its wait is resolved, and returns as ms__wait(). */
-int ms__park(struct fiber *fiber, int64_t deadline);
-
-/* Makes a parked fiber run again. Any thread. */
-void ms__resume(struct fiber *fiber);
-
-/* Between these two, the fibers that the worker resumes share one fence and one notice. */
-static inline void ms__bulk_begin(struct worker *worker) {
-    worker->resumes_in_bulk = true;
-}
-
-static inline void ms__bulk_end(struct worker *worker) {
-    worker->resumes_in_bulk = false;
-    ms__fence();
-    ms__notify(worker->lane.runtime);
-}
-
-void ms__yield(struct fiber *fiber);
 
 #endif

@@ -6,7 +6,10 @@ layer(
         "*.c",
         "*.S",
     ]),
-    hdrs = glob(["*.h"]),
+    hdrs = glob([
+        "*.h",
+        "*.inc",
+    ]),
     linkopts = ["-pthread"],
     visibility = [
         "//api:__pkg__",

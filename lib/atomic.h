@@ -32,8 +32,8 @@ static inline uint64_t ms__surplus(uint64_t ahead, uint64_t behind) {
 
 /* Orders earlier stores before later loads. */
 static inline void ms__fence(void) {
-#if defined(__x86_64__) || defined(UNDER_TSAN)
-    /* A locked instruction costs a sixth of the mfence that clang would emit. */
+#if (defined(__x86_64__) && defined(__clang__)) || defined(UNDER_TSAN)
+    /* A locked instruction costs a sixth of the mfence that clang would emit. gcc knows that. */
     volatile int line_of_our_own = 0;
     (void)EXCHANGE(&line_of_our_own, 1);
 #else

@@ -2,7 +2,12 @@
 #ifndef MS_LIB_CONTEXT_H
 #define MS_LIB_CONTEXT_H
 
-#include "lib/base.h"
+#include "lib/atomic.h"
+
+#include <fpu_control.h>
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
 
 #ifdef UNDER_ASAN
 #include <sanitizer/common_interface_defs.h>
@@ -12,7 +17,7 @@
 #endif
 
 struct context {
-    void *stack_pointer;
+    void *stack_pointer; /* atomic; NULL from when it is switched to until it has been saved */
 #ifdef UNDER_ASAN
     void *fake_stack;
     void *bottom;
@@ -20,12 +25,17 @@ struct context {
 #endif
 #ifdef UNDER_TSAN
     void *tsan_fiber;
+    /* It does not see what assembly stores, so the context that arrives stores that again. */
+    void *unpublished;
+    struct context *left;
 #endif
 };
 
-/* In assembly. `frame` writes below `top` what `swap` restores, and returns the stack pointer. */
+/* In assembly. `frame` writes below `top` what `swap` restores, and returns the stack pointer.
+ * `swap` stores to `save`, with release, once it has left that stack. The call that `restore` was
+ * saved by then returns `result`. */
 void *ms__context_frame(void *top, void (*entry)(void *), void *arg);
-void ms__context_swap(void **save, void *restore);
+int ms__context_swap(void **save, void *restore, int result);
 
 /* In assembly. As backtrace(), if it had been called by the context that is suspended at
  * `stack_pointer`. That context's addresses come after `ms__context_unwinding`. */
@@ -46,20 +56,46 @@ static inline void ms__context_arrive(struct context *context) {
 #ifdef UNDER_ASAN
     __sanitizer_finish_switch_fiber(context->fake_stack, NULL, NULL);
 #endif
+#ifdef UNDER_TSAN
+    STORE(&context->left->stack_pointer, context->left->unpublished);
+#endif
     (void)context;
 }
 
-/* Returns when some thread switches back to `from`. */
-static inline void ms__context_switch(struct context *from, struct context *to) {
-    void *target = to->stack_pointer;
+static inline bool ms__context_is_saved(const struct context *context) {
+    return LOAD(&context->stack_pointer);
+}
+
+/* `to` is saved, and gets `result`. Returns what the thread that switches back to `from` gives. */
+static ALWAYS_INLINE int ms__context_switch(struct context *from, struct context *to, int result) {
+    void **save = &from->stack_pointer;
+    void *target = LOAD_RELAXED(&to->stack_pointer);
+    STORE_RELAXED(&to->stack_pointer, NULL);
 #ifdef UNDER_ASAN
     __sanitizer_start_switch_fiber(&from->fake_stack, to->bottom, to->size);
 #endif
 #ifdef UNDER_TSAN
+    save = &from->unpublished;
+    to->left = from;
     __tsan_switch_to_fiber(to->tsan_fiber, 0);
 #endif
-    ms__context_swap(&from->stack_pointer, target);
+    result = ms__context_swap(save, target, result);
     ms__context_arrive(from);
+    return result;
+}
+
+/* Gives the running context the floating-point modes that a new one has. On x86-64 it is reading
+ * them that is slow, and on aarch64 writing. */
+static inline void ms__context_reset_modes(void) {
+    static const fpu_control_t defaults = _FPU_DEFAULT;
+#ifdef __x86_64__
+    _mm_setcsr(_MM_MASK_MASK);
+#else
+    fpu_control_t modes;
+    _FPU_GETCW(modes);
+    if (LIKELY(modes == defaults)) return;
+#endif
+    _FPU_SETCW(defaults);
 }
 
 #endif

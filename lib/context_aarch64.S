@@ -2,23 +2,11 @@
  *
  * A suspended stack holds, upwards: x19-x30, d8-d15 and FPCR. Its property note leaves out the
  * guarded control stack, which a switch would break, so a program that links it runs without. */
+#include "lib/assembly.inc"
+
 #ifdef __aarch64__
 
 #define FRAME 176
-
-.macro function name
-    .p2align 4
-    .globl \name
-    .hidden \name
-    .type \name, %function
-\name:
-    .cfi_startproc
-.endm
-
-.macro end name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
 
 .macro each_pair instruction
     \instruction x19, x20, [sp, #0]
@@ -33,7 +21,6 @@
     \instruction d14, d15, [sp, #144]
 .endm
 
-    .text
 function ms__context_swap
     hint #34 /* bti c, for a linker's veneer */
     sub sp, sp, #FRAME
@@ -44,8 +31,9 @@ function ms__context_swap
     mrs x9, fpcr
     str x9, [sp, #160]
     mov x10, sp
-    str x10, [x0]
     mov sp, x1
+    stlr x10, [x0]
+    mov w0, w2
     ldr x10, [sp, #160]
     cmp x9, x10 /* writing FPCR is slow, and it seldom differs */
     b.eq 1f
@@ -103,13 +91,4 @@ function ms__context_base
     brk #0
 end ms__context_base
 
-    /* One object without this note turns BTI off for the whole program. Signed return addresses
-     * are safe too: the key is the process's, and a frame keeps its stack pointer. */
-    .section .note.gnu.property, "a"
-    .p2align 3
-    .word 4, 16, 5 /* the sizes of name and value; NT_GNU_PROPERTY_TYPE_0 */
-    .asciz "GNU"
-    .word 0xc0000000, 4, 3, 0 /* GNU_PROPERTY_AARCH64_FEATURE_1_AND: BTI and PAC */
-
 #endif
-    .section .note.GNU-stack, "", %progbits

@@ -3,6 +3,8 @@
  * A suspended stack holds, upwards: MXCSR and the x87 control word, r15, r14, r13, r12, rbx, rbp and
  * the return address. The file has no CET property note, so a program that links it runs without a
  * shadow stack, which a switch would break. */
+#include "lib/assembly.inc"
+
 #ifdef __x86_64__
 
 .macro save register
@@ -17,22 +19,8 @@
     .cfi_restore \register
 .endm
 
-.macro function name
-    .p2align 4
-    .globl \name
-    .hidden \name
-    .type \name, @function
-\name:
-    .cfi_startproc
-.endm
-
-.macro end name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
-
-    .text
 function ms__context_swap
+    movq (%rsp), %r8
     save %rbp
     save %rbx
     save %r12
@@ -43,18 +31,19 @@ function ms__context_swap
     .cfi_adjust_cfa_offset 8
     stmxcsr (%rsp)
     fnstcw 4(%rsp)
-    movl (%rsp), %eax
+    movl (%rsp), %r9d
     movzwl 4(%rsp), %ecx
-    movq %rsp, (%rdi)
+    movq %rsp, %rax
     movq %rsi, %rsp
-    /* Loading the control registers is slow, and they seldom differ. Bits 0-5 are only status. */
-    xorl (%rsp), %eax
-    andl $-64, %eax
+    movq %rax, (%rdi)
+    movl %edx, %eax
+    /* Changing the control registers is slow, and they seldom differ. Bits 0-5 are only status. */
+    xorl (%rsp), %r9d
+    andl $-64, %r9d
     xorw 4(%rsp), %cx
-    orl %ecx, %eax
-    jz 1f
-    ldmxcsr (%rsp)
-    fldcw 4(%rsp)
+    orl %ecx, %r9d
+    jnz 3f
+    .cfi_remember_state
 1:  addq $8, %rsp
     .cfi_adjust_cfa_offset -8
     restore %r15
@@ -63,7 +52,19 @@ function ms__context_swap
     restore %r12
     restore %rbx
     restore %rbp
+    /* A return is predicted to go where this call came from, and a jump by where it went before. */
+    cmpq (%rsp), %r8
+    jne 2f
     ret
+2:  popq %rcx
+    .cfi_adjust_cfa_offset -8
+    .cfi_register %rip, %rcx
+    notrack jmp *%rcx
+    .cfi_restore_state
+3:  fnclex /* or unmasking a trap would raise another context's exception */
+    ldmxcsr (%rsp)
+    fldcw 4(%rsp)
+    jmp 1b
 end ms__context_swap
 
 function ms__context_frame
@@ -110,4 +111,3 @@ function ms__context_base
 end ms__context_base
 
 #endif
-    .section .note.GNU-stack, "", %progbits

@@ -43,8 +43,11 @@ static unsigned quota_under(const char *mount, const char *root, const char *gro
     const size_t hidden = strcmp(root, "/") == 0 ? 0 : strlen(root);
     if (strncmp(group, root, hidden) != 0 || (group[hidden] && group[hidden] != '/'))
         return UINT_MAX;
+    /* A group outside the cgroup namespace is shown as a path that climbs out of it. */
+    const char *below = group + hidden;
+    if (strncmp(below, "/..", 3) == 0 && (below[3] == '/' || !below[3])) return UINT_MAX;
     char *folder;
-    if (asprintf(&folder, "%s%s/", mount, group + hidden) < 0) return UINT_MAX;
+    if (asprintf(&folder, "%s%s/", mount, below) < 0) return UINT_MAX;
     unsigned tightest = UINT_MAX;
     for (char *slash; (slash = strrchr(folder + strlen(mount), '/'));) {
         *slash = '\0';

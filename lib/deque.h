@@ -58,19 +58,26 @@ static inline uint64_t ms__deque_depth(const struct deque *deque) {
            ms__surplus(LOAD_RELAXED(&deque->spill_count), taken);
 }
 
-/* Owner only: pushes at most BATCH_SIZE entries. It is a full fence. */
-static inline void ms__deque_push(struct deque *deque, struct link *const *links, unsigned count) {
+/* Owner only: pushes at most BATCH_SIZE entries. It is a full fence, unless the owner says that it
+ * is `alone`: that no thief is at work, nor will be until it returns. */
+static ALWAYS_INLINE void ms__deque_push(struct deque *deque, struct link *const *links,
+                                         unsigned count, bool alone) {
     const uint64_t ends = LOAD(&deque->ends);
     if (UNLIKELY(ms__deque_span(ends) + count > DEQUE_SIZE)) ms__deque_spill(deque);
     for (unsigned i = 0; i < count; i++) {
         STORE_RELAXED(&deque->slots[(ms__deque_bottom(ends) + i) % DEQUE_SIZE], links[i]);
     }
-    FETCH_ADD(&deque->ends, count * DEQUE_BOTTOM_ONE);
+    if (alone) {
+        COUNT(&deque->ends, count * DEQUE_BOTTOM_ONE);
+    } else {
+        FETCH_ADD(&deque->ends, count * DEQUE_BOTTOM_ONE);
+    }
 }
 
 /* Owner only: the newest entry that has not spilled, provided that it is `wanted` or that is NULL.
  */
-static inline struct link *ms__deque_pop(struct deque *deque, const struct link *wanted) {
+static inline struct link *ms__deque_pop(struct deque *deque, const struct link *wanted,
+                                         bool alone) {
     uint64_t ends = LOAD_RELAXED(&deque->ends);
     for (;;) {
         const unsigned span = ms__deque_span(ends);
@@ -78,6 +85,10 @@ static inline struct link *ms__deque_pop(struct deque *deque, const struct link 
         uint64_t popped = ends - DEQUE_BOTTOM_ONE;
         struct link *link = LOAD_RELAXED(&deque->slots[ms__deque_bottom(popped) % DEQUE_SIZE]);
         if (wanted && link != wanted) return NULL;
+        if (alone) {
+            STORE_RELAXED(&deque->ends, popped);
+            return link;
+        }
         if (span <= BATCH_SIZE) popped = ms__deque_next_version(popped);
         if (CAS(&deque->ends, &ends, popped)) return link;
     }

@@ -27,6 +27,10 @@ void ms__fifo_push_many(struct fifo *fifo, struct link *const *links, unsigned c
     ms__backlog_push(&fifo->overflow, links + done, count - done);
 }
 
+void ms__fifo_push_overflow(struct fifo *fifo, struct link *link) {
+    ms__fifo_push_many(fifo, &link, 1);
+}
+
 struct link *ms__fifo_pop_overflow(struct fifo *fifo) {
     struct link *links[BATCH_SIZE];
     const unsigned count = ms__backlog_take(&fifo->overflow, links, BATCH_SIZE);

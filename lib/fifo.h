@@ -26,6 +26,7 @@ unsigned ms__fifo_take(struct fifo *fifo, struct link **links, unsigned most, bo
 
 /* Producer only. */
 void ms__fifo_push_many(struct fifo *fifo, struct link *const *links, unsigned count);
+void ms__fifo_push_overflow(struct fifo *fifo, struct link *link);
 struct link *ms__fifo_pop_overflow(struct fifo *fifo);
 
 /* Exact up to the ring's size. */
@@ -41,15 +42,19 @@ static inline uint64_t ms__fifo_depth(const struct fifo *fifo) {
 
 /* Producer only. */
 static inline void ms__fifo_push(struct fifo *fifo, struct link *link) {
-    if (UNLIKELY(fifo->overflowed) || !ck_ring_enqueue_spmc(&fifo->ring, fifo->slots, link)) {
-        ms__fifo_push_many(fifo, &link, 1);
+    if (UNLIKELY(fifo->overflowed) ||
+        UNLIKELY(!ck_ring_enqueue_spmc(&fifo->ring, fifo->slots, link))) {
+        ms__fifo_push_overflow(fifo, link);
     }
 }
 
-/* Producer only. */
-static inline struct link *ms__fifo_pop(struct fifo *fifo) {
+/* Producer only. If it is `alone`, no consumer is at work, nor will be until it returns. */
+static ALWAYS_INLINE struct link *ms__fifo_pop(struct fifo *fifo, bool alone) {
     void *link;
-    if (ck_ring_dequeue_spmc(&fifo->ring, fifo->slots, &link)) return link;
+    if (alone ? ck_ring_dequeue_spsc(&fifo->ring, fifo->slots, &link)
+              : ck_ring_dequeue_spmc(&fifo->ring, fifo->slots, &link)) {
+        return link;
+    }
     return UNLIKELY(fifo->overflowed) ? ms__fifo_pop_overflow(fifo) : NULL;
 }
 

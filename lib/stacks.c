@@ -2,7 +2,6 @@
 
 #include "lib/valgrind.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -72,13 +71,11 @@ static void unmap_chunk(const struct stacks *stacks, struct stack_chunk *chunk) 
     free(chunk);
 }
 
-/* A guard region costs no mapping. Before Linux 6.13, and in locked memory, it gives EINVAL. */
+/* A guard region costs no mapping. It is refused before Linux 6.13, in locked memory, and by a
+ * sandbox that does not know the advice. */
 static bool install_guard(const struct stack_chunk *chunk, char *guard) {
-    if (chunk->advice_is_heard) {
-        if (madvise(guard, STACK_GUARD_SIZE, MADV_GUARD_INSTALL) == 0) return true;
-        if (errno != EINVAL) return false;
-    }
-    return mprotect(guard, STACK_GUARD_SIZE, PROT_NONE) == 0;
+    return (chunk->advice_is_heard && madvise(guard, STACK_GUARD_SIZE, MADV_GUARD_INSTALL) == 0) ||
+           mprotect(guard, STACK_GUARD_SIZE, PROT_NONE) == 0;
 }
 
 bool ms__stack_take(struct stacks *stacks, struct stack *stack) {

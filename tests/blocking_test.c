@@ -2,6 +2,7 @@
 #include "tests/support/harness.h"
 
 #include <dirent.h>
+#include <pthread.h>
 #include <semaphore.h>
 #include <string.h>
 #include <unistd.h>
@@ -146,6 +147,34 @@ TEST(the_pool_grows_to_its_limit_frees_the_worker_and_shrinks_again) {
     let_out(group, 10);
     while (threads_named("ms-blocking") > 0) usleep(100000);
     let_out(start_sitters(NULL, sit_on_the_pool, 2, 2), 2);
+}
+
+enum { DEFAULT_POOL_SIZE = 64 };
+
+static int look_up_once_the_pool_is_full(void *barrier) {
+    pthread_barrier_wait(barrier);
+    ms_address address;
+    size_t count;
+    return ms_lookup("localhost", 80, MS_FOREVER, &address, 1, &count);
+}
+
+static int look_up_on_the_pool(void *barrier) {
+    return ms_blocking(look_up_once_the_pool_is_full, barrier);
+}
+
+static int fill_the_pool_with_lookups(ms_group *group, void *barrier) {
+    for (int i = 0; i < DEFAULT_POOL_SIZE; i++) {
+        REQUIRE_OK(ms_group_try(group, look_up_on_the_pool, barrier));
+    }
+    return MS_OK;
+}
+
+TEST(lookups_from_every_thread_of_the_pool_do_not_wait_for_the_pool) {
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, DEFAULT_POOL_SIZE);
+    CHECK_OK(ms_with_group(MS_FOREVER, fill_the_pool_with_lookups, &barrier));
+    pthread_barrier_destroy(&barrier);
+    stop_default_runtime();
 }
 
 TEST(tasks_in_the_kernel_stop_nothing_else_and_spares_are_reused) {

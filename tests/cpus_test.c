@@ -79,6 +79,12 @@ TEST(a_container_finds_its_quota_at_the_mount_point) {
     CHECK_EQ(CPUS("0::/pods/one-more\n", subtree, "v2/cpu.max", "300 100"), UINT_MAX);
 }
 
+TEST(the_root_of_a_cgroup_namespace_does_not_limit_a_process_outside_it) {
+    CHECK_EQ(CPUS("0::/../other\n", VERSION_2_MOUNT, "v2/cpu.max", "100 100"), UINT_MAX);
+    CHECK_EQ(CPUS("0::/..\n", VERSION_2_MOUNT, "v2/cpu.max", "100 100"), UINT_MAX);
+    CHECK_EQ(CPUS("0::/..inside\n", VERSION_2_MOUNT, "v2/cpu.max", "100 100"), 1);
+}
+
 TEST(version_1_reads_the_cpu_controller_and_not_cpuset) {
     CHECK_EQ(CPUS("3:cpuset:/a\n2:cpu,cpuacct:/a\n0::/\n", VERSION_1_MOUNTS VERSION_2_MOUNT,
                   "set/a/cpu.cfs_quota_us", "100", "set/a/cpu.cfs_period_us", "100",

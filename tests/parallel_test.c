@@ -109,6 +109,24 @@ RUNTIME_TEST(invoke_calls_both_though_the_caller_is_cancelled) {
     CHECK_EQ(probes[0].runs + probes[1].runs, 2);
 }
 
+static void sleep_until_the_cancel(void *ends) {
+    CHECK_EQ(ms_sleep(MS_FOREVER), MS_CANCELLED);
+    __atomic_fetch_add((int *)ends, 1, __ATOMIC_RELAXED);
+}
+
+static int invoke_sleepers(void *ends) {
+    return ms_parallel_invoke(sleep_until_the_cancel, ends, sleep_until_the_cancel, ends);
+}
+
+RUNTIME_TEST(both_halves_run_and_see_a_cancel_whenever_it_comes) {
+    int ends = 0;
+    CHECK_OK(run_cancelled(invoke_sleepers, &ends));
+    for (int micros = 1; micros < 100; micros++) {
+        CHECK_OK(ms_with_timeout(ms_micros(micros), invoke_sleepers, &ends));
+    }
+    CHECK_EQ(ends, 200);
+}
+
 RUNTIME_TEST(a_fault_in_either_half_waits_for_the_other_and_goes_on_in_the_forker) {
     for (int i = 0; i < 2; i++) {
         struct probe probes[] = {{.lingers = i}, {.lingers = !i}};

@@ -28,7 +28,7 @@ static void reset(size_t count) {
 
 static void push_to_deque(size_t index) {
     struct link *link = &items[index];
-    ms__deque_push(&deque, &link, 1);
+    ms__deque_push(&deque, &link, 1, false);
 }
 
 static unsigned take_from_deque(struct link **links, unsigned most, bool share) {
@@ -66,11 +66,11 @@ TEST(a_deque_gives_its_owner_the_newest_and_a_thief_the_oldest) {
     reset(0);
     for (size_t i = 0; i < 10; i++) push_to_deque(i);
     CHECK_EQ(ms__deque_length(&deque), 10);
-    CHECK(ms__deque_pop(&deque, NULL) == &items[9]);
-    CHECK(ms__deque_pop(&deque, &items[0]) == NULL);
-    CHECK(ms__deque_pop(&deque, &items[8]) == &items[8]);
+    CHECK(ms__deque_pop(&deque, NULL, false) == &items[9]);
+    CHECK(ms__deque_pop(&deque, &items[0], false) == NULL);
+    CHECK(ms__deque_pop(&deque, &items[8], false) == &items[8]);
     check_takes_in_order(take_from_deque, 0, 8);
-    CHECK(ms__deque_pop(&deque, NULL) == NULL);
+    CHECK(ms__deque_pop(&deque, NULL, false) == NULL);
 }
 
 TEST(a_sharing_thief_takes_the_larger_half) {
@@ -89,7 +89,7 @@ TEST(a_sharing_thief_takes_the_larger_half) {
 TEST(a_full_deque_spills_and_keeps_its_order) {
     reset(0);
     for (size_t i = 0; i < ITEMS; i++) push_to_deque(i);
-    CHECK(ms__deque_pop(&deque, NULL) == &items[ITEMS - 1]);
+    CHECK(ms__deque_pop(&deque, NULL, false) == &items[ITEMS - 1]);
     check_takes_in_order(take_from_deque, 0, ITEMS - 1);
     CHECK_EQ(ms__deque_length(&deque), 0);
 }
@@ -102,10 +102,11 @@ TEST(a_fifo_keeps_its_order_in_and_out_of_overflow) {
         size_t burst = next_random(&random) % ((size_t)3 * FIFO_RING_SIZE);
         for (; burst && pushed < ITEMS; burst--) ms__fifo_push(&fifo, &items[pushed++]);
         burst = next_random(&random) % ((size_t)3 * FIFO_RING_SIZE);
-        for (; burst && popped < pushed; burst--) CHECK_EQ(ms__fifo_pop(&fifo) - items, popped++);
+        for (; burst && popped < pushed; burst--)
+            CHECK_EQ(ms__fifo_pop(&fifo, false) - items, popped++);
     }
     check_takes_in_order(take_from_fifo, popped, ITEMS);
-    CHECK(ms__fifo_pop(&fifo) == NULL);
+    CHECK(ms__fifo_pop(&fifo, false) == NULL);
     CHECK_EQ(ms__fifo_length(&fifo), 0);
 }
 
@@ -149,7 +150,7 @@ static void push_and_pop_deque(void) {
     uint64_t random = 2;
     for (size_t i = 0; i < total; i++) {
         push_to_deque(i);
-        while (next_random(&random) % 5 < 2) note_taken(ms__deque_pop(&deque, NULL));
+        while (next_random(&random) % 5 < 2) note_taken(ms__deque_pop(&deque, NULL, false));
     }
 }
 
@@ -160,7 +161,7 @@ TEST(racing_thieves_and_the_owner_take_each_deque_entry_once) {
 static void push_and_pop_fifo(void) {
     for (size_t i = 0; i < total; i++) {
         ms__fifo_push(&fifo, &items[i]);
-        if (i % 3 == 0) note_taken(ms__fifo_pop(&fifo));
+        if (i % 3 == 0) note_taken(ms__fifo_pop(&fifo, false));
     }
 }
 

@@ -30,22 +30,29 @@ static void wake_thread(struct timers *timers) {
     ms__futex_wake(&timers->wakes);
 }
 
-/* Follows each push to an inbox. */
-static void announce(struct timers *timers, struct timer_inbox *inbox, int64_t deadline) {
-    const unsigned messages = LOAD_RELAXED(&inbox->messages) + 1;
-    STORE_RELAXED(&inbox->messages, messages);
-    if (UNLIKELY(timers->clock.is_virtual)) {
-        if (messages < TIMER_INBOX_BATCH || !ms__try_lock(&timers->lock)) return;
+static NOINLINE void call_for_a_look(struct timers *timers, int64_t needed_at) {
+    if (timers->clock.is_virtual) {
+        if (!ms__try_lock(&timers->lock)) return;
         empty_inboxes(timers);
         ms__unlock(&timers->lock);
         return;
     }
-    const int64_t needed_at = messages >= TIMER_INBOX_BATCH ? 0 : deadline;
     for (int64_t wake_at = LOAD(&timers->wake_at); needed_at < wake_at;) {
         if (CAS(&timers->wake_at, &wake_at, 0)) {
             wake_thread(timers);
             return;
         }
+    }
+}
+
+/* Follows each push to an inbox. A virtual clock's `wake_at` stays 0. */
+static inline void announce(struct timers *timers, struct timer_inbox *inbox, int64_t deadline) {
+    const unsigned messages = LOAD_RELAXED(&inbox->messages) + 1;
+    STORE_RELAXED(&inbox->messages, messages);
+    if (UNLIKELY(messages >= TIMER_INBOX_BATCH)) {
+        call_for_a_look(timers, 0);
+    } else if (UNLIKELY(deadline < LOAD(&timers->wake_at))) {
+        call_for_a_look(timers, deadline);
     }
 }
 

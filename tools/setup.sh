@@ -45,7 +45,8 @@ require_conda() {
 
 require_build_tools() {
     command -v bazel >/dev/null || set -- bazel-bootstrap "$@"
-    require_debian build-essential libck-dev liburing-dev "$@"
+    [[ ${MSTASKS_LIBURING:-} == 0 ]] || set -- liburing-dev "$@"
+    require_debian build-essential libck-dev "$@"
 }
 
 # Those after python3 are for the example servers and for tests, never for the library.

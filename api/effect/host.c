@@ -55,14 +55,8 @@ static const struct owner_kind host_kind = {.name = "set of effects",
                                             .conclude = conclude,
                                             .free = free_host};
 
-static int run_nothing(struct task *task, struct fiber *fiber) {
-    (void)task;
-    (void)fiber;
-    return MS_OK;
-}
-
 static struct role role_of(struct host *host, __typeof__(ms__finish_timed) *finish) {
-    return (struct role){.owner = &host->owner, .run = run_nothing, .finish = finish};
+    return (struct role){.owner = &host->owner, .run = ms__run_nothing, .finish = finish};
 }
 
 static struct host *open_host(ms_runtime *runtime) {

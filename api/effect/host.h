@@ -13,6 +13,8 @@
 #include "api/effect/stop.h"
 #include "executor/owner.h"
 
+#include <mstasks/effect.h>
+
 enum { HOST_STRIPES = 16 };
 
 /* Whoever takes `timer` away under the ward's lock submits the task; otherwise the timer does. */
@@ -45,6 +47,12 @@ void ms__finish_scheduled(struct task *task, struct strand *strand, struct endin
 void ms__finish_timed(struct task *task, struct strand *strand, struct ending *ending);
 void ms__finish_transfer(struct task *task, struct strand *strand, struct ending *ending);
 void ms__interrupt_transfer(void *node);
+
+/* Whether the operation has been asked to stop, or the host that owns it is closing. */
+static inline bool ms__must_stop(const ms_operation *operation, const struct owner *host) {
+    return ms__stop_requested(ms_operation_environment(operation)->stop) ||
+           ms__count_is_sealed(&host->count);
+}
 
 /* Whether `strand` runs a completion for a runtime that is being destroyed. */
 bool ms__host_is_closing(struct strand *strand);

@@ -23,15 +23,10 @@ struct timed {
 
 _Static_assert(sizeof(struct timed) <= MS_OPERATION_ROOM, "a sleeper allocates nothing");
 
-static bool is_stopped(const ms_operation *operation, const struct role *role) {
-    return ms__stop_requested(ms_operation_environment(operation)->stop) ||
-           ms__count_is_sealed(&role->owner->count);
-}
-
 void ms__finish_scheduled(struct task *task, struct strand *strand, struct ending *ending) {
     (void)strand;
     ms_operation *operation = CONTAINER(task, struct scheduled, task)->operation;
-    const bool stopped = is_stopped(operation, task->job.role);
+    const bool stopped = ms__must_stop(operation, task->job.role->owner);
     ms_complete(operation, stopped ? MS_CANCELLED : ending->result, MS_NO_VALUE);
 }
 
@@ -49,7 +44,7 @@ void ms__finish_timed(struct task *task, struct strand *strand, struct ending *e
     ms__unlock(&ward_of(timed)->lock);
     if (fired) ms__timer_drop(strand->lane, fired);
     ms__stop_unlisten(ms_operation_environment(operation)->stop, &timed->on_stop);
-    const bool stopped = !fired || is_stopped(operation, task->job.role);
+    const bool stopped = !fired || ms__must_stop(operation, task->job.role->owner);
     ms_complete(operation, stopped ? MS_CANCELLED : ending->result, MS_NO_VALUE);
 }
 
@@ -111,7 +106,7 @@ static int launch_timed(struct host *host, struct lane *lane, ms_operation *oper
     timed->operation = operation;
     ms__stop_listen(ms_operation_environment(operation)->stop, &timed->on_stop, &listener);
     ms__lock(&ward->lock);
-    if (is_stopped(operation, &ward->role)) {
+    if (ms__must_stop(operation, ward->role.owner)) {
         ms__timer_drop(lane, timer);
         ms__submit(lane, &sleeper->task.job);
     } else {

@@ -55,10 +55,6 @@ static ms_stop_token token_of(const struct transfer *transfer) {
     return ms_operation_environment(transfer->operation)->stop;
 }
 
-static bool is_stopped(const struct transfer *transfer, const struct host *host) {
-    return ms__stop_requested(token_of(transfer)) || ms__count_is_sealed(&host->owner.count);
-}
-
 static void complete(struct transfer *transfer, struct outcome outcome) {
     static const ms_effect_kind needs_no_cleanup = {0};
     ms__socket_release(socket_of(transfer));
@@ -91,14 +87,16 @@ static struct outcome try_to_send(struct transfer *transfer, const struct host *
         if (sent <= 0) return (struct outcome){.result = sent ? sent : MS_WRITE_ZERO};
         io->buffer = (char *)io->buffer + sent;
         io->size -= (size_t)sent;
-        if (io->size && is_stopped(transfer, host)) return (struct outcome){.result = MS_CANCELLED};
+        if (io->size && ms__must_stop(transfer->operation, &host->owner))
+            return (struct outcome){.result = MS_CANCELLED};
     }
     return (struct outcome){MS_OK, ms_integer((int64_t)transfer->operation->private_total)};
 }
 
 static struct outcome try(struct transfer *transfer, const struct host *host) {
     struct io *io = &transfer->io;
-    if (is_stopped(transfer, host)) return (struct outcome){.result = MS_CANCELLED};
+    if (ms__must_stop(transfer->operation, &host->owner))
+        return (struct outcome){.result = MS_CANCELLED};
     if (io->kind == &ms__io_receive) return outcome_of_receive(io, ms__io_begin(io));
     return io->kind == &ms__io_send ? try_to_send(transfer, host) : try_to_accept(io);
 }

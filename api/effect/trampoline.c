@@ -49,7 +49,7 @@ static void run_guarded(struct trampoline *trampoline, ms_operation_fn run) {
     ms__call_enter(&shield, trampoline->strand, SCOPE_SHIELD, NULL);
     const struct ending ending = ms__call_run(&shield, true, run, trampoline);
     if (LIKELY(ending.how != FAULTED)) return;
-    const char *text = ending.fault ? ending.fault : ms_strerror(MS_CRASHED);
+    const char *text = ms__fault_text(ending.fault);
     ms__diagnose(ms__runtime_of(trampoline->strand), "fault while running an effect: %s", text);
     if (trampoline->operation) {
         if (run == run_steps)

@@ -31,11 +31,15 @@ static int run_for_error(struct task *task, struct fiber *fiber) {
     return ms__scope_cancelled(&fiber->scope) ? MS_CANCELLED : child->operation(child->arg);
 }
 
+static bool was_cut_short(const struct ending *ending) {
+    return ending->cancelled && (ending->result == MS_OK || ending->result == MS_CANCELLED);
+}
+
 /* For a task that did not complete. */
 static ms_status stop_group(ms_group *group, const struct task *task, struct strand *strand,
                             struct ending *ending) {
     if (LOAD(&group->closing) && !LOAD(&group->cut_short)) STORE(&group->cut_short, true);
-    if (ending->cancelled && (ending->result == MS_OK || ending->result == MS_CANCELLED)) {
+    if (was_cut_short(ending)) {
         ms__group_note_stop(group);
         return MS_STATUS_CANCELLED;
     }
@@ -65,9 +69,17 @@ static NOINLINE void finish_in_full(struct child *child, struct strand *strand,
     }
 }
 
+/* Whether its group has no need to hear how it ended. */
+static bool adds_nothing(const struct child *child, const struct ending *ending) {
+    if (LIKELY(!ending->cancelled)) return ending->result == MS_OK;
+    const ms_group *group = CONTAINER(child->task.job.role->owner, ms_group, owner);
+    return was_cut_short(ending) && ms__group_has_noted_stop(group) &&
+           (!LOAD(&group->closing) || LOAD(&group->cut_short));
+}
+
 static void finish(struct task *task, struct strand *strand, struct ending *ending) {
     struct child *child = (struct child *)task;
-    if (ending->result || ending->cancelled || task->traits || child->handle || child->has_place) {
+    if (!adds_nothing(child, ending) || task->traits || child->handle || child->has_place) {
         finish_in_full(child, strand, ending);
     }
     ms__pool_give(&strand->lane->tasks, child);

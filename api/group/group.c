@@ -28,23 +28,15 @@ static void keep(ms_group *group, enum rank rank, struct failure *failure) {
     ms__unlock(&group->lock);
 }
 
-/* Why the group's scope has been cancelled, if it has. */
-static int cause_of_stop(const ms_group *group) {
-    const int verdict = LOAD(&group->owner.verdict);
-    if (verdict) return verdict;
-    return LOAD(&group->timeout.expired) ? MS_TIMEOUT : MS_CANCELLED;
-}
-
 void ms__group_note_stop(ms_group *group) {
-    const int cause = cause_of_stop(group);
-    const enum rank rank = cause == MS_CANCELLED ? RANK_CANCELLED : RANK_FAILED;
-    if (LOAD(&group->worst) >= rank) return;
+    if (ms__group_has_noted_stop(group)) return;
+    const int cause = ms__cause_of_stop(group);
     struct failure failure = ms__failure_make(MS_STATUS_CANCELLED, cause, NULL);
-    keep(group, rank, &failure);
+    keep(group, ms__rank_of_stop(cause), &failure);
 }
 
 void ms__group_record(ms_group *group, struct failure *failure) {
-    if (cause_of_stop(group) != MS_CANCELLED) ms__group_note_stop(group);
+    if (ms__cause_of_stop(group) != MS_CANCELLED) ms__group_note_stop(group);
     keep(group, failure->view.status == MS_STATUS_CRASHED ? RANK_CRASHED : RANK_FAILED, failure);
     ms__scope_cancel(&group->owner.scope);
     if (failure->view.status == MS_STATUS_CRASHED) {

@@ -41,6 +41,21 @@ struct ms_group {
 /* Stops the group with `failure`, which it takes. */
 void ms__group_record(ms_group *group, struct failure *failure);
 
+/* Why the group's scope has been cancelled, if it has. */
+static inline int ms__cause_of_stop(const ms_group *group) {
+    const int verdict = LOAD(&group->owner.verdict);
+    if (verdict) return verdict;
+    return LOAD(&group->timeout.expired) ? MS_TIMEOUT : MS_CANCELLED;
+}
+
+static inline enum rank ms__rank_of_stop(int cause) {
+    return cause == MS_CANCELLED ? RANK_CANCELLED : RANK_FAILED;
+}
+
+static inline bool ms__group_has_noted_stop(const ms_group *group) {
+    return LOAD(&group->worst) >= ms__rank_of_stop(ms__cause_of_stop(group));
+}
+
 /* Notes that the group's stop has cut some work short. */
 void ms__group_note_stop(ms_group *group);
 

@@ -33,9 +33,7 @@ static void run_body(struct body *body) {
         ms__group_note_stop(group);
         return;
     }
-    struct failure failure = ending.how == FAULTED
-                                 ? ms__failure_make(MS_STATUS_CRASHED, MS_CRASHED, ending.fault)
-                                 : ms__failure_of_error(strand, ending.result, fail_count);
+    struct failure failure = ms__failure_of_call(strand, &ending, fail_count);
     ms__group_record(group, &failure);
 }
 

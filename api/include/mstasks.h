@@ -1,7 +1,7 @@
 /** @file
  * mstasks: tasks, timers, schedulers and task groups for Linux servers.
  *
- * Every call works from a task and from a plain thread. A call that returns an error has run no
+ * Every call works from a task and from a plain thread. A start that is refused has run no
  * callback and kept nothing. */
 #ifndef MS_MSTASKS_H
 #define MS_MSTASKS_H

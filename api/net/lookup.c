@@ -69,7 +69,9 @@ static int resolve_on_pool(const char *host, uint16_t port, struct patience *pat
     memcpy(lookup->host, host, size);
     ms__virtual_hold(runtime);
     ms__wait_begin(strand, WAIT_CANCELLABLE, patience->where);
-    error = ms__errand_submit(runtime, &lookup->errand);
+    /* If threads of the pool waited for errands that are queued, they could all do so. */
+    const bool is_pool_thread = !strand->is_fiber && strand->lender;
+    error = ms__errand_submit(runtime, &lookup->errand, !is_pool_thread);
     if (error) {
         lookup->result = error;
         leave(lookup, true);
@@ -91,8 +93,8 @@ int ms__lookup(const char *host, uint16_t port, struct patience *patience, ms_ad
     if (error == -ENXIO) {
         /* A plain thread that nothing can interrupt needs no other thread. */
         const bool in_place = !patience->strand->scope && patience->timeout.ns == NO_DEADLINE;
-        error = in_place ? resolve(host, port, 0, &found)
-                         : resolve_on_pool(host, port, patience, &found);
+        error = in_place ? POOL_IS_BUSY : resolve_on_pool(host, port, patience, &found);
+        if (error == POOL_IS_BUSY) error = resolve(host, port, 0, &found);
     }
     if (error) return error;
     *count = 0;

@@ -89,6 +89,7 @@ static void wake_from_batch(struct io *io, int result) {
 int ms__perform_in_batch(struct request *request, const struct patience *patience) {
     request->strand = patience->strand;
     request->io.complete = wake_from_batch;
+    ms__will_await(request->strand, AWAITS_DESCRIPTOR, (uint64_t)request->io.endpoint->fd);
     ms__wait_begin(request->strand, WAIT_SHIELDED, patience->where);
     ms__batch_send(request->strand, &request->io);
     return ms__wait(request->strand, NO_DEADLINE);
@@ -107,5 +108,14 @@ int ms__persist(struct request *request, struct patience *patience, int result) 
         }
         if (result == -EAGAIN) result = ms__io_try(&request->io);
     }
+    return result;
+}
+
+int ms__perform_on(int fd, const struct io_kind *kind, void *buffer, struct patience *patience) {
+    struct endpoint endpoint;
+    ms__endpoint_init(&endpoint, fd, MEDIUM_FILE);
+    struct request request = {.io = {.kind = kind, .endpoint = &endpoint, .buffer = buffer}};
+    const int result = ms__perform(&request, patience);
+    ms__endpoint_abandon(&endpoint);
     return result;
 }

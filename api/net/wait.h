@@ -1,4 +1,8 @@
-/* Running an operation of the reactor as a call that waits. */
+/* Running an operation of the reactor as a call that waits.
+ *
+ * Whoever takes a request off its endpoint stores `result` and wakes the strand, or sets `is_late`
+ * if a timeout or a cancel has won the wait. A waiter that can no longer withdraw its request spins
+ * for `is_late`, so that bytes which were already taken are kept. */
 #ifndef MS_API_NET_WAIT_H
 #define MS_API_NET_WAIT_H
 
@@ -58,6 +62,9 @@ static ALWAYS_INLINE int ms__perform(struct request *request, struct patience *p
     return result == -EAGAIN || result == IO_BACK_OFF ? ms__persist(request, patience, result)
                                                       : result;
 }
+
+/* The same on a descriptor that has no endpoint. */
+int ms__perform_on(int fd, const struct io_kind *kind, void *buffer, struct patience *patience);
 
 /* Opens the calling task's reactor, so that it is there when descriptors run out. */
 int ms__prepare_to_wait(void);

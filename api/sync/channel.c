@@ -81,15 +81,16 @@ static bool can_receive(const struct station *station, const struct strand *stra
 const struct action ms__sending = {GIVERS, try_send, can_send};
 const struct action ms__receiving = {TAKERS, try_receive, can_receive};
 
-__attribute__((flatten)) int ms_channel_send(ms_channel *channel, const void *item,
-                                             ms_duration timeout) {
-    if (!channel || !item) return -EINVAL;
-    return ms__perform(&channel->station, &ms__sending, (void *)item, timeout, __func__);
+NOINLINE __attribute__((flatten)) int ms_channel_send(ms_channel *channel, const void *item,
+                                                      ms_duration timeout) {
+    if (UNLIKELY(!channel || !item)) return -EINVAL;
+    return ms__station_perform(&channel->station, &ms__sending, (void *)item, timeout, __func__);
 }
 
-__attribute__((flatten)) int ms_channel_recv(ms_channel *channel, void *item, ms_duration timeout) {
-    if (!channel || !item) return -EINVAL;
-    return ms__perform(&channel->station, &ms__receiving, item, timeout, __func__);
+NOINLINE __attribute__((flatten)) int ms_channel_recv(ms_channel *channel, void *item,
+                                                      ms_duration timeout) {
+    if (UNLIKELY(!channel || !item)) return -EINVAL;
+    return ms__station_perform(&channel->station, &ms__receiving, item, timeout, __func__);
 }
 
 void ms_channel_close(ms_channel *channel) {

@@ -49,9 +49,9 @@ static bool is_complete(const struct station *station, const struct strand *stra
 
 const struct action ms__awaiting = {TAKERS, try_await, is_complete};
 
-int ms_completion_await(ms_completion *completion, ms_duration timeout, void **value) {
+NOINLINE int ms_completion_await(ms_completion *completion, ms_duration timeout, void **value) {
     if (!completion) return -EINVAL;
-    return ms__perform(&completion->station, &ms__awaiting, value, timeout, __func__);
+    return ms__station_perform(&completion->station, &ms__awaiting, value, timeout, __func__);
 }
 
 void ms_completion_destroy(ms_completion *completion) {

@@ -18,7 +18,7 @@
 #include <errno.h>
 #include <mstasks/time.h>
 
-/* On the waiter's stack. */
+/* It lasts as long as the wait. */
 struct ticket {
     TAILQ_ENTRY(ticket) peers; /* under the lock; the winner's once `served` */
     struct strand *strand;
@@ -36,12 +36,15 @@ static inline int ms__may_wait(const struct strand *strand, ms_duration timeout)
 }
 
 static inline int64_t ms__deadline_of(const struct strand *strand, ms_duration timeout) {
-    return timeout.ns == NO_DEADLINE ? NO_DEADLINE : ms__deadline_for(strand, timeout.ns);
+    return LIKELY(timeout.ns == NO_DEADLINE) ? NO_DEADLINE : ms__deadline_for(strand, timeout.ns);
 }
 
 static inline void ms__line_join(struct line *line, struct ticket *ticket, struct strand *strand,
                                  void *item) {
-    *ticket = (struct ticket){.strand = strand, .item = item, .listed = true};
+    ticket->strand = strand;
+    ticket->item = item;
+    ticket->listed = true;
+    ticket->served = false;
     TAILQ_INSERT_TAIL(line, ticket, peers);
 }
 
@@ -54,8 +57,9 @@ static inline void ms__line_leave(struct line *line, struct ticket *ticket) {
 /* The first ticket whose wait the caller has won, and must resolve; or NULL. */
 static inline struct ticket *ms__line_claim(struct line *line) {
     for (struct ticket *ticket; (ticket = TAILQ_FIRST(line));) {
-        ms__line_leave(line, ticket);
-        if (!ms__wait_claim(ticket->strand)) continue;
+        TAILQ_REMOVE(line, ticket, peers);
+        ticket->listed = false;
+        if (UNLIKELY(!ms__wait_claim(ticket->strand))) continue;
         ticket->served = true;
         return ticket;
     }

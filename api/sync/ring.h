@@ -19,7 +19,7 @@ bool ms__ring_grow(struct ring *ring, size_t most);
 
 /* Most items are a pointer or a number, which are not worth a call. */
 static inline void ms__ring_copy(const struct ring *ring, void *to, const void *from) {
-    if (ring->item_size == sizeof(uint64_t)) {
+    if (LIKELY(ring->item_size == sizeof(uint64_t))) {
         memcpy(to, from, sizeof(uint64_t));
     } else if (ring->item_size == sizeof(uint32_t)) {
         memcpy(to, from, sizeof(uint32_t));

@@ -24,12 +24,12 @@ struct selection {
     const ms_case *chosen; /* or NULL */
 };
 
-static int attempt(const ms_case *what) {
+static int attempt(const ms_case *what, struct strand *strand) {
     struct station *station = what->object;
     struct ticket *served = NULL;
     ms__lock(&station->lock);
     const int result = actions[what->kind]->attempt(station, what->item, &served);
-    ms__station_leave(station, served);
+    ms__station_leave(station, strand, served);
     return result;
 }
 
@@ -42,7 +42,7 @@ static int attempt_any(struct selection *selection) {
         const ms_case *what = drawn->what;
         drawn->what = entries[i].what;
         entries[i].what = what;
-        const int result = attempt(what);
+        const int result = attempt(what, selection->strand);
         if (result == NOT_READY) continue;
         selection->chosen = what;
         return result;

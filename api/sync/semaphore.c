@@ -24,10 +24,10 @@ static int try_acquire(struct station *station, void *item, struct ticket **serv
     return MS_OK;
 }
 
-int ms_semaphore_acquire(ms_semaphore *semaphore, ms_duration timeout) {
+NOINLINE int ms_semaphore_acquire(ms_semaphore *semaphore, ms_duration timeout) {
     static const struct action acquiring = {.side = TAKERS, .attempt = try_acquire};
     if (!semaphore) return -EINVAL;
-    return ms__perform(&semaphore->station, &acquiring, NULL, timeout, __func__);
+    return ms__station_perform(&semaphore->station, &acquiring, NULL, timeout, __func__);
 }
 
 int ms_semaphore_release(ms_semaphore *semaphore) {
@@ -36,7 +36,7 @@ int ms_semaphore_release(ms_semaphore *semaphore) {
     const struct ticket *served = ms__line_claim(&semaphore->station.lines[TAKERS]);
     const bool overflows = semaphore->permits == SIZE_MAX;
     if (!served && !overflows) semaphore->permits++;
-    ms__station_leave(&semaphore->station, served);
+    ms__station_leave(&semaphore->station, ms__current(), served);
     return overflows ? -EOVERFLOW : MS_OK;
 }
 

@@ -26,3 +26,12 @@ void ms__station_withdraw(struct station *station, enum side side, struct ticket
     ms__line_leave(&station->lines[side], ticket);
     ms__station_unlock(station);
 }
+
+int ms__station_give_up(struct strand *strand, int result) {
+    struct listing *listing = ms__listing_of(strand);
+    if (!listing->ticket.served) {
+        struct station *station = (void *)strand->awaited; /* NOLINT(performance-no-int-to-ptr) */
+        ms__station_withdraw(station, listing->side, &listing->ticket);
+    }
+    return result;
+}

@@ -38,38 +38,57 @@ static inline void ms__station_unlock(struct station *station) {
     ms__unlock(&station->lock);
 }
 
-/* Unlocks, and then wakes `served` unless that is NULL. */
-static inline void ms__station_leave(struct station *station, const struct ticket *served) {
+/* Unlocks, and then wakes `served` unless that is NULL. `strand` is the caller's. */
+static inline void ms__station_leave(struct station *station, struct strand *strand,
+                                     const struct ticket *served) {
     ms__station_unlock(station);
-    if (served) ms__wait_resolve(served->strand, MS_OK);
+    if (served) ms__wait_resolve_by(strand, served->strand, MS_OK);
 }
 
 /* For a ticket whose wait has ended without its being served. */
 void ms__station_withdraw(struct station *station, enum side side, struct ticket *ticket);
 
-/* The whole of a public call. Inline, so that the attempt is too. */
-static inline __attribute__((always_inline)) int ms__perform(struct station *station,
-                                                             const struct action *action,
-                                                             void *item, ms_duration timeout,
-                                                             const char *where) {
-    struct strand *strand = ms__current();
+/* A call's place in line. It is in the strand's annex, so that the call can end in the switch. */
+struct __attribute__((may_alias)) listing {
+    struct ticket ticket;
+    enum side side;
+};
+_Static_assert(sizeof(struct listing) <= sizeof((struct annex *)0)->listing, "the annex has room");
+
+static inline struct listing *ms__listing_of(struct strand *strand) {
+    return (struct listing *)ms__annex_of(strand)->listing;
+}
+
+int ms__station_give_up(struct strand *strand, int result);
+
+/* Under the lock, which it releases: waits in line, and returns as ms__wait(). */
+static ALWAYS_INLINE int ms__station_wait(struct station *station, enum side side, void *item,
+                                          struct strand *strand, ms_duration timeout,
+                                          const char *where) {
+    struct listing *listing = ms__listing_of(strand);
+    listing->side = side;
+    ms__will_await(strand, AWAITS_OBJECT, (uintptr_t)station);
+    strand->on_failure = ms__station_give_up;
+    ms__line_join(&station->lines[side], &listing->ticket, strand, item);
+    ms__wait_begin(strand, WAIT_CANCELLABLE, where);
+    ms__station_unlock(station);
+    return ms__suspend(strand, ms__deadline_of(strand, timeout));
+}
+
+/* The whole of a public call, which is NOINLINE. Inline, so that the attempt is too. */
+static ALWAYS_INLINE int ms__station_perform(struct station *station, const struct action *action,
+                                             void *item, ms_duration timeout, const char *where) {
+    struct strand *strand = ms__current_on_entry();
     int result = ms__may_wait(strand, timeout);
-    if (result) return result;
+    if (UNLIKELY(result)) return result;
     struct ticket *served = NULL;
     ms__lock(&station->lock);
     result = action->attempt(station, item, &served);
-    if (result != NOT_READY || timeout.ns == 0) {
-        ms__station_leave(station, served);
-        return result == NOT_READY ? -ETIMEDOUT : result;
+    if (result == NOT_READY && LIKELY(timeout.ns)) {
+        return ms__station_wait(station, action->side, item, strand, timeout, where);
     }
-    struct ticket ticket;
-    ms__will_await(strand, AWAITS_OBJECT, (uintptr_t)station);
-    ms__wait_begin(strand, WAIT_CANCELLABLE, where);
-    ms__line_join(&station->lines[action->side], &ticket, strand, item);
-    ms__station_unlock(station);
-    result = ms__wait(strand, ms__deadline_of(strand, timeout));
-    if (UNLIKELY(!ticket.served)) ms__station_withdraw(station, action->side, &ticket);
-    return result;
+    ms__station_leave(station, strand, served);
+    return result == NOT_READY ? -ETIMEDOUT : result;
 }
 
 #endif

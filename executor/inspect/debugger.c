@@ -21,7 +21,6 @@ __attribute__((used)) const struct {
     FIELD(fiber, strand.wait),
     FIELD(fiber, strand.where),
     FIELD(fiber, strand.lane),
-    FIELD(worker, fiber),
     FIELD(worker, lane.index),
     FIELD(worker, vitals.thread_id),
     FIELD(owner, id),

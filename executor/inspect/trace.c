@@ -65,16 +65,16 @@ void ms__trace_run(struct lane *lane, struct fiber *fiber) {
     ms__unlock(&lane->track_lock);
 }
 
-static const char *cause_of_wake(const struct lane *lane, const struct fiber *fiber) {
+static const char *cause_of_wake(const struct fiber *fiber) {
     if (fiber->strand.wait_result == -ETIMEDOUT) return "timer";
     if (fiber->strand.wait_result == MS_CANCELLED) return "cancel";
-    return lane->worker && lane->worker->resumes_in_bulk ? "socket" : "wake";
+    return fiber->strand.awaited_kind == AWAITS_DESCRIPTOR ? "socket" : "wake";
 }
 
 void ms__trace_wake(struct lane *lane, struct fiber *fiber) {
     ms__lock(&lane->track_lock);
     const uint32_t serial = LOAD(&lane->runtime->tracing);
-    if (serial && add_event(lane, EVENT_WAKE, fiber->id, cause_of_wake(lane, fiber)))
+    if (serial && add_event(lane, EVENT_WAKE, fiber->id, cause_of_wake(fiber)))
         fiber->wake = (struct wake_mark){lane->track, number_in(serial, lane->track->count - 1)};
     ms__unlock(&lane->track_lock);
 }

@@ -80,13 +80,13 @@ static void run(struct batch *batch) {
         struct io *io = batch->ios[i];
         results[i] = io->kind == &ms__io_send ? io->kind->attempt(io) : -EAGAIN;
     }
-    ms__bulk_begin(batch->worker);
+    ms__bulk_begin(&batch->worker->lane);
     for (unsigned i = 0; i < batch->count; i++) {
         struct io *io = batch->ios[i];
         ms__io_leave(io, results[i]);
         io->complete(io, results[i]);
     }
-    ms__bulk_end(batch->worker);
+    ms__bulk_end(&batch->worker->lane);
     batch->count = 0;
 }
 
@@ -175,12 +175,6 @@ void ms__batch_send_if_due(struct batches *batches, struct worker *worker, int64
     }
 }
 
-static int run_nothing(struct task *task, struct fiber *fiber) {
-    (void)task;
-    (void)fiber;
-    return MS_OK;
-}
-
 /* The work is in `finish`, which runs even if no stack can be had. */
 static void send_all(struct task *task, struct strand *strand, struct ending *ending) {
     (void)ending;
@@ -190,7 +184,7 @@ static void send_all(struct task *task, struct strand *strand, struct ending *en
 }
 
 struct batches *ms__batches_create(ms_runtime *runtime) {
-    static const struct role role = {.run = run_nothing, .finish = send_all};
+    static const struct role role = {.run = ms__run_nothing, .finish = send_all};
     const unsigned count = runtime->worker_count + runtime->settings.spare_workers;
     struct batches *batches =
         aligned_alloc(CACHE_LINE, sizeof *batches + count * sizeof *batches->outboxes);

@@ -44,9 +44,9 @@ bool ms__reactor_poll(struct reactor *reactor, struct worker *worker) {
     if (reactor->batches) {
         ms__batch_receive(reactor->batches, worker, &woken);
     } else if (!LIST_EMPTY(&woken)) {
-        ms__bulk_begin(worker);
+        ms__bulk_begin(&worker->lane);
         ms__io_complete_all(&woken, -EAGAIN);
-        ms__bulk_end(worker);
+        ms__bulk_end(&worker->lane);
     }
     errno = saved_errno;
     return count > 0;

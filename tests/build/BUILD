@@ -19,14 +19,9 @@ HARDENING = [
     "-D_FORTIFY_SOURCE=3",
     "-fstack-protector-strong",
 ] + select({
-    ":x86_64": ["-fcf-protection"],
+    "//tools:x86_64": ["-fcf-protection"],
     "//conditions:default": ["-mbranch-protection=standard"],
 })
-
-config_setting(
-    name = "x86_64",
-    values = {"cpu": "k8"},
-)
 
 [config_setting(
     name = name,

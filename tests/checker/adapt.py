@@ -53,6 +53,8 @@ def rewrite(sources: Sources, pattern: str, replacement: str) -> bool:
 
 
 def spread_thread_locals(text: str) -> str:
+    text = re.sub(r"_Thread_local ([^;]*ms__running);", r"\1[MOST_THREADS];", text)
+    text = re.sub(r"\bms__running\b(?!\[)", r"\g<0>[model_thread()]", text)
     while found := re.search(r"static _Thread_local ([^;=]*?)(\w+);", text):
         kind, name = found.groups()
         rest = re.sub(

@@ -32,7 +32,7 @@ static NOINLINE void switch_with_full_registers(struct context *from, struct con
                                                 long seed) {
     CALLEE_SAVED(FILL)
     CALLEE_SAVED(HOLD)
-    ms__context_switch(from, to);
+    ms__context_switch(from, to, 0);
     CALLEE_SAVED(HOLD)
     CALLEE_SAVED(VERIFY)
 }
@@ -79,6 +79,43 @@ TASK_TEST(a_rounding_mode_belongs_to_its_task) {
     CHECK_EQ(fegetround(), FE_TONEAREST);
     CHECK(a_tenth() == 0.1);
     gate_open(&gate);
+    CHECK_OK(ms_group_join(group));
+    ms_group_destroy(group);
+}
+
+static int leave_rounding_down(void *unused) {
+    (void)unused;
+    CHECK_EQ(fegetround(), FE_TONEAREST);
+    CHECK(a_tenth() == 0.1);
+    return fesetround(FE_DOWNWARD);
+}
+
+TASK_TEST(a_rounding_mode_ends_with_its_task) {
+    ms_group *group = open_group();
+    for (int i = 0; i < 100; i++) REQUIRE_OK(ms_group_try(group, leave_rounding_down, NULL));
+    CHECK_OK(ms_group_join(group));
+    ms_group_destroy(group);
+}
+
+static NOINLINE long double divide(long double dividend, long double divisor) {
+    volatile long double operands[] = {dividend, divisor};
+    volatile long double quotient = operands[0] / operands[1];
+    return quotient;
+}
+
+static int divide_by_zero(void *unused) {
+    (void)unused;
+    for (int i = 0; i < 10; i++, ms_yield_now()) CHECK(divide(1, 0) > 1);
+    return MS_OK;
+}
+
+/* Most aarch64 processors have no traps, and refuse them. */
+TASK_TEST(a_task_that_traps_gets_no_other_tasks_exception) {
+    ms_group *group = open_group();
+    REQUIRE_OK(ms_group_try(group, divide_by_zero, NULL));
+    feclearexcept(FE_ALL_EXCEPT);
+    feenableexcept(FE_DIVBYZERO);
+    for (int i = 0; i < 10; i++, ms_yield_now()) CHECK(divide(1, 2) == 0.5);
     CHECK_OK(ms_group_join(group));
     ms_group_destroy(group);
 }

@@ -106,7 +106,8 @@ class Library:
 
     def worker_running(self, fiber: int) -> int:
         worker = self.get(fiber, "fiber.strand.lane")
-        return worker if self.get(worker, "worker.fiber") == fiber else 0
+        is_saved = self.get(fiber, "fiber.context.stack_pointer")
+        return 0 if is_saved else worker
 
     def describe(self, fiber: int) -> str:
         if worker := self.worker_running(fiber):

@@ -1,6 +1,6 @@
 /* HTTP/1.1 messages over a socket, on libhttp-parser. Headers are used for framing and not kept.
  *
- * These calls take no timeout: put them in a scope that has one, so that it covers a whole message
+ * Put the calls that take no timeout in a scope that has one, so that it covers a whole message
  * however slowly that comes. */
 #ifndef EXAMPLES_HTTP_H
 #define EXAMPLES_HTTP_H

@@ -18,7 +18,8 @@ typedef struct {
 MS_BEGIN_DECLS
 
 /** Stores up to `capacity` of a host's addresses, best first. A numeric host needs no wait. A name
- * is looked up on the blocking pool, and a timeout or a cancel abandons the lookup there.
+ * is looked up on the blocking pool, and a timeout or a cancel abandons the lookup there. A
+ * function that ms_blocking() runs does the lookup itself, to its end, if the pool is full.
  * @return MS_OK with at least one address; -ENXIO if the host has none; -EAGAIN if the resolver
  * failed for now; -ETIMEDOUT, MS_CANCELLED, -EINVAL, -ENOMEM or the resolver's own error. */
 MS_MUST_USE int ms_lookup(const char *host, uint16_t port, ms_duration timeout,

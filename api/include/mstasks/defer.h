@@ -23,7 +23,7 @@
 /** Closes a descriptor, unless it is negative. */
 #define MS_DEFER_CLOSE(fd) MS_PRIVATE_DEFER(__COUNTER__, ms_private_close, (intptr_t)(fd))
 
-/** Destroys a runtime, scheduler, group, channel, completion or semaphore. */
+/** Destroys a runtime, scheduler, group, channel, completion, semaphore or socket. */
 #define MS_SCOPED(handle) MS_PRIVATE_DEFER(__COUNTER__, MS_PRIVATE_DESTRUCTOR(handle), handle)
 
 #define MS_PRIVATE_DEFER(counter, action, arg) MS_PRIVATE_DEFER_AS(counter, action, arg)

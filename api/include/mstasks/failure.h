@@ -20,8 +20,11 @@ MS_PRINTF(2, 3) int ms_fail(int code, const char *format, ...);
  * @return `code`. */
 int ms_fail_with(int code, void *detail, ms_action_fn release);
 
-/** Why the caller's last ms_run(), join or `ms_with_` call failed; NULL if it succeeded. It is
- * valid until the next such call. After a join, `detail` is valid until the group is destroyed. */
+/** Why the caller's last join, or last call that runs a function of yours, failed; NULL if it
+ * succeeded. Those are ms_run(), the `ms_with_` calls, ms_shielded(), ms_blocking(),
+ * ms_scheduler_until_drain(), ms_sync_wait(), ms_explore(), and on a plain thread fork-join. It is
+ * valid until the next such call or ms_runtime_io_backend(). After a join, `detail` is valid until
+ * the group is destroyed. */
 const ms_failure *ms_last_failure(void);
 
 /** Ends the calling task as Crashed, after running its cleanups. No C++ destructor runs. On a plain

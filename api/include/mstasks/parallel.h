@@ -1,7 +1,9 @@
 /** @file
  * Fork-join. Work that another worker takes runs in the caller's scope and may wait. A fault in any
  * part waits for the parts that are running, drops the rest, and goes on in the caller. From a
- * plain thread the work runs on the default runtime, and a fault gives MS_CRASHED. */
+ * plain thread the work runs on the default runtime, and a call may also fail as ms_run() does: a
+ * fault gives MS_CRASHED. Work that another worker takes begins with the default floating-point
+ * modes, as a task does. */
 #ifndef MS_PARALLEL_H
 #define MS_PARALLEL_H
 

@@ -1,6 +1,6 @@
 /** @file
- * Waiting for signals. The library installs no handler: the program blocks a signal in all its
- * threads, and the signal stays pending until a wait takes it. */
+ * Waiting for signals. The library installs no handler for them: the program blocks a signal in all
+ * its threads, and the signal stays pending until a wait takes it. */
 #ifndef MS_SIGNALS_H
 #define MS_SIGNALS_H
 
@@ -17,7 +17,8 @@ MS_MUST_USE int ms_signal_block(const int *signals, size_t count);
 /** Waits until one of `signals` is sent to the process, and stores which unless `received` is NULL.
  * Each signal goes to one waiter. A zero timeout is a try, which works while cancelled.
  * @return MS_OK, -ETIMEDOUT, MS_CANCELLED, an error of signalfd(2), or -EINVAL if the calling
- * thread does not block them all. */
+ * thread does not block them all. A worker always does, so a task cannot tell that the program's
+ * other threads do not. */
 MS_MUST_USE int ms_signal_wait(const int *signals, size_t count, ms_duration timeout,
                                int *received);
 

@@ -30,8 +30,8 @@ typedef struct {
 
 MS_BEGIN_DECLS
 
-/** Listens on the first of the host's addresses that this machine has. A NULL host means every
- * IPv4 and IPv6 address, the public ones included. Port 0 takes a free one. */
+/** Listens on the first of the host's first eight addresses that this machine has. A NULL host
+ * means every IPv4 and IPv6 address, the public ones included. Port 0 takes a free one. */
 MS_MUST_USE int ms_tcp_listen(const char *host, uint16_t port, ms_socket **listener);
 
 /** The general form of ms_tcp_listen(). `options` may be NULL. */
@@ -43,8 +43,8 @@ MS_MUST_USE int ms_tcp_listen_with(const char *host, uint16_t port,
 MS_MUST_USE int ms_unix_listen(const char *path, const ms_listen_options *options,
                                ms_socket **listener);
 
-/** Tries the host's addresses in turn, each with an equal share of the time that is left. The
- * timeout covers the lookup.
+/** Tries up to eight of the host's addresses in turn, each with an equal share of the time that is
+ * left. The timeout covers the lookup.
  * @return MS_OK, an error of ms_lookup(), or the first address's error. */
 MS_MUST_USE int ms_tcp_connect(const char *host, uint16_t port, ms_duration timeout,
                                ms_socket **socket);
@@ -115,7 +115,9 @@ void ms_socket_close(ms_socket *socket);
 void ms_socket_destroy(ms_socket *socket);
 
 /** As poll(2) for one descriptor that is owned elsewhere and stays open meanwhile. It changes
- * nothing about the descriptor. `revents` may be NULL.
+ * nothing about the descriptor. `revents` may be NULL. A few files of the kernel's, such as
+ * /proc/self/mounts and pressure triggers, forget an event once any poll has seen it, and this one
+ * looks more than once: for those, call poll(2) in ms_blocking().
  * @return MS_OK, -ETIMEDOUT, MS_CANCELLED, or -EBADF if `fd` is not open. */
 MS_MUST_USE int ms_poll(int fd, short events, ms_duration timeout, short *revents);
 

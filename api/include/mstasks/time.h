@@ -132,7 +132,8 @@ ms_mark ms_clock_mark(void);
 ms_duration ms_clock_elapsed_since(ms_mark mark);
 
 /** Reads an RFC 3339 time such as `2026-01-01T00:00:00Z` or `2026-01-01T09:30:00.25+09:30`.
- * @return MS_OK, -EINVAL, or -ERANGE outside the years 1678 to 2261. */
+ * @return MS_OK, -EINVAL, or -ERANGE if it does not fit an ms_instant, as before 1678 or after
+ * 2262. */
 MS_MUST_USE int ms_instant_parse(const char *text, ms_instant *instant);
 
 /** Parks the caller for at least `duration`. Zero or less is ms_yield_now().

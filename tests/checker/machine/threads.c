@@ -10,7 +10,7 @@
 
 /* The library's own switch, from the adapted copy. */
 void *ms__context_frame(void *top, void (*entry)(void *), void *arg);
-void ms__context_swap(void **save, void *restore);
+int ms__context_swap(void **save, void *restore, int result);
 
 enum {
     STACK_SIZE = 128 << 10,
@@ -103,7 +103,7 @@ static void switch_to(unsigned thread, unsigned hidden) {
     const int saved_errno = errno;
     next_thread = thread;
     stores_to_hide = hidden;
-    ms__context_swap(&threads[running].stack_pointer, home);
+    ms__context_swap(&threads[running].stack_pointer, home, 0);
     errno = saved_errno;
 }
 
@@ -257,7 +257,7 @@ void run_once(void (*body)(void)) {
         threads[running].last_turn = ++turns;
         steps_this_turn = 0;
         reveal_stores(running);
-        ms__context_swap(&home, threads[running].stack_pointer);
+        ms__context_swap(&home, threads[running].stack_pointer, 0);
         hide_stores(running, stores_to_hide);
     }
     if (threads[0].state != ENDED) convict(DEADLOCK, "every thread is blocked for good");

@@ -1,4 +1,5 @@
 /* Workers that go to sleep, against those who have work for them. */
+#include "executor/lane.h"
 #include "tests/checker/scenarios/stage.h"
 
 static uint32_t first_ran, second_ran, third_ran;
@@ -47,6 +48,22 @@ SCENARIO(idle_a_busy_workers_child_is_stolen, .preemptions = 2) {
     ms_group *group = open_group(MS_FOREVER);
     begin_exploring();
     EXPECT_OK(ms_group_try(group, start_a_child_and_hold_the_worker, group));
+    await_flag(&first_ran);
+}
+
+static int go_private_and_start_a_child(void *group) {
+    for (int i = 0; i < 2; i++) ms__bias_review(&ms__current()->lane->bias);
+    raise_flag(&second_ran);
+    return start_a_child_and_hold_the_worker(group);
+}
+
+/* The other worker goes back to sleep just as the child is pushed. */
+SCENARIO(idle_a_private_workers_child_is_stolen, .preemptions = 2) {
+    start_runtime(2);
+    ms_group *group = open_group(MS_FOREVER);
+    EXPECT_OK(ms_group_try(group, hold_the_worker, &second_ran));
+    begin_exploring();
+    EXPECT_OK(ms_group_try(group, go_private_and_start_a_child, group));
     await_flag(&first_ran);
 }
 

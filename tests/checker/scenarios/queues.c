@@ -1,4 +1,5 @@
 /* The run queues on their own. Here a ring has 4 slots and a batch 2. */
+#include "lib/bias.h"
 #include "lib/deque.h"
 #include "lib/fifo.h"
 #include "tests/checker/scenarios/stage.h"
@@ -42,7 +43,8 @@ static void expect_none_lost(void) {
 }
 
 static void push_children(unsigned first, unsigned end) {
-    for (unsigned i = first; i < end; i++) ms__deque_push(&deque, &(struct link *){item(i)}, 1);
+    for (unsigned i = first; i < end; i++)
+        ms__deque_push(&deque, &(struct link *){item(i)}, 1, false);
 }
 
 static bool steal_children(bool share) {
@@ -60,9 +62,9 @@ static void race_with_thieves(unsigned first_pushes, unsigned pops, unsigned all
     push_children(0, first_pushes);
     begin_exploring();
     const pthread_t thieves[OTHERS] = {spawn(deque_thief, NULL), spawn(deque_thief, &deque)};
-    for (unsigned i = 0; i < pops; i++) take(ms__deque_pop(&deque, NULL), NULL);
+    for (unsigned i = 0; i < pops; i++) take(ms__deque_pop(&deque, NULL, false), NULL);
     push_children(first_pushes, all_pushes);
-    take(ms__deque_pop(&deque, NULL), NULL);
+    take(ms__deque_pop(&deque, NULL, false), NULL);
     for (unsigned i = 0; i < OTHERS; i++) join(thieves[i]);
     while (steal_children(false)) continue;
     expect_none_lost();
@@ -92,9 +94,9 @@ SCENARIO(fifo_keeps_its_order_for_the_producer, .preemptions = 3, .free_picks = 
     const pthread_t thieves[OTHERS] = {spawn(fifo_thief, NULL), spawn(fifo_thief, &fifo)};
     struct link *newest = NULL;
     for (unsigned i = 0; i < 5; i++) ms__fifo_push(&fifo, item(i));
-    take(ms__fifo_pop(&fifo), &newest);
+    take(ms__fifo_pop(&fifo, false), &newest);
     ms__fifo_push(&fifo, item(5));
-    while (take(ms__fifo_pop(&fifo), &newest)) continue;
+    while (take(ms__fifo_pop(&fifo, false), &newest)) continue;
     for (unsigned i = 0; i < OTHERS; i++) join(thieves[i]);
     expect_none_lost();
 }
@@ -145,4 +147,47 @@ SCENARIO(backlog_keeps_each_producers_order, .preemptions = 3, .free_picks = ANY
     while (take_from_backlog(newest)) continue;
     EXPECT(ms__backlog_is_empty(&backlog));
     expect_none_lost();
+}
+
+static struct bias bias;
+
+static void *visitor(void *unused) {
+    EXPECT(ms__bias_visit(&bias));
+    struct link *links[BATCH_SIZE];
+    steal_children(true);
+    take_all(links, ms__fifo_take(&fifo, links, 1, true), NULL);
+    ms__bias_leave(&bias);
+    return unused;
+}
+
+static void pop_from_both(void) {
+    const bool alone = ms__bias_begin(&bias);
+    take(ms__deque_pop(&deque, NULL, alone), NULL);
+    take(ms__fifo_pop(&fifo, alone), NULL);
+    ms__bias_end(&bias, alone);
+}
+
+static void race_with_visitors(unsigned count, bool begins_private) {
+    ms__deque_init(&deque);
+    ms__fifo_init(&fifo);
+    push_children(0, 1);
+    ms__fifo_push(&fifo, item(1));
+    if (begins_private) ms__bias_review(&bias);
+    begin_exploring();
+    pthread_t visitors[OTHERS];
+    for (unsigned i = 0; i < count; i++) visitors[i] = spawn(visitor, NULL);
+    for (int i = 0; i < 2 && !begins_private; i++) ms__bias_review(&bias);
+    pop_from_both();
+    for (unsigned i = 0; i < count; i++) join(visitors[i]);
+    expect_none_lost();
+}
+
+SCENARIO(bias_a_private_owner_and_its_visitors_take_each_entry_once, .preemptions = 3,
+         .free_picks = ANY_NUMBER) {
+    race_with_visitors(OTHERS, true);
+}
+
+SCENARIO(bias_an_owner_goes_private_only_between_visits, .preemptions = 4,
+         .free_picks = ANY_NUMBER) {
+    race_with_visitors(1, false);
 }

@@ -107,3 +107,17 @@ SCENARIO(wait_a_yielder_is_stolen_as_it_leaves, .preemptions = 2) {
     EXPECT_OK(ms_group_join(group));
     EXPECT(runs[0] == 1 && runs[1] == 1);
 }
+
+/* A stack of another size is shared as its task ends. */
+SCENARIO(wait_a_finished_fiber_is_reused_as_it_leaves, .preemptions = 2) {
+    start_runtime(2);
+    ms_group *group = open_group(MS_FOREVER);
+    ms_start_options options = MS_START_OPTIONS_INIT;
+    options.stack_size = 64 << 10;
+    static uint32_t ran[2];
+    begin_exploring();
+    for (int i = 0; i < 2; i++) {
+        EXPECT_OK(ms_group_try_with(group, &options, raise_flag_in_task, &ran[i]));
+        await_flag(&ran[i]);
+    }
+}

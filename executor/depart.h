@@ -1,0 +1,92 @@
+/* How a worker moves from job to job.
+ *
+ * A fiber whose task has finished calls the next task at once, with no switch. A fiber that parks
+ * or yields switches straight to the next one. Only when its queues are empty does a worker go back
+ * to `home`, its thread's own stack, to search and sleep.
+ *
+ * Nothing is left to do after a switch. The fiber that leaves shows itself to others first, as
+ * queued, parked or idle; a worker that finds its context not yet saved queues it again. It also
+ * ends the wait of the fiber that arrives, and hands it the result. So a public call can end in the
+ * switch, which then returns straight to the program: that spares a mispredicted return and a cold
+ * stack frame for each function of the library in between. */
+#ifndef MS_EXECUTOR_DEPART_H
+#define MS_EXECUTOR_DEPART_H
+
+#include "executor/inspect/trace.h"
+#include "executor/owner.h"
+#include "executor/timer.h"
+
+/* Who runs next, and what its switch returns to it. No fiber means `home`. */
+struct arrival {
+    struct fiber *fiber;
+    int result;
+};
+
+/* Passes a pinned fiber to its own worker. */
+void ms__send_home(struct lane *lane, struct fiber *fiber);
+
+/* Gives a task that got no stack back to its owner. */
+void ms__finish_unrun(struct task *task, struct strand *strand);
+
+/* Hands back the credits of the last task's owner, unless the next one shares it. */
+static inline void ms__account_for(struct worker *worker, struct owner *owner) {
+    if (LIKELY(worker->credit_owner == owner)) return;
+    struct owner *previous = worker->credit_owner;
+    const uint64_t credits = worker->credits;
+    worker->credit_owner = owner;
+    worker->credits = 0;
+    if (UNLIKELY(credits)) ms__owner_retire(previous, &worker->lane, credits);
+}
+
+static inline unsigned ms__stack_class_of(const struct worker *worker, const struct task *task) {
+    return task->traits ? task->traits->stack_class : worker->lane.runtime->default_stack_class;
+}
+
+/* The fiber that will begin `task` here, or NULL if no stack can be had. */
+struct fiber *ms__fiber_for(struct worker *worker, struct task *task);
+
+/* Readies `job`, which may be NULL, to run here. */
+static ALWAYS_INLINE struct arrival ms__arrival_for(struct worker *worker, struct job *job) {
+    if (UNLIKELY(!job)) return (struct arrival){0};
+    COUNT(&worker->ticks, 1);
+    if (UNLIKELY(job->role))
+        return (struct arrival){ms__fiber_for(worker, (struct task *)job), MS_OK};
+    struct fiber *fiber = CONTAINER(job, struct fiber, job);
+    if (UNLIKELY(!ms__context_is_saved(&fiber->context)) || UNLIKELY(LOAD(&fiber->frozen))) {
+        ms__submit(&worker->lane, job);
+        return (struct arrival){0};
+    }
+    if (UNLIKELY(fiber->pinned_to) && fiber->pinned_to != worker) {
+        ms__send_home(&worker->lane, fiber);
+        return (struct arrival){0};
+    }
+    ms__account_for(worker, fiber->owner);
+    if (ms__is_tracing(worker->lane.runtime)) ms__trace_run(&worker->lane, fiber);
+    if (UNLIKELY(fiber->timer) || UNLIKELY(fiber->strand.wait_result)) {
+        ms__stack_prefetch(LOAD_RELAXED(&job->link.next));
+    }
+    if (UNLIKELY(fiber->timer)) {
+        ms__timer_drop(&worker->lane, fiber->timer);
+        fiber->timer = NULL;
+    }
+    return (struct arrival){fiber, ms__wait_end(&fiber->strand)};
+}
+
+/* Returns the result that `from` arrives with, on whichever worker resumes it. */
+static ALWAYS_INLINE int ms__switch_to(struct worker *worker, struct context *from,
+                                       struct arrival next) {
+    struct fiber *fiber = next.fiber;
+    struct context *to = &worker->home;
+    struct strand *strand = NULL;
+    if (LIKELY(fiber)) {
+        to = &fiber->context;
+        strand = &fiber->strand;
+        STORE_RELAXED(&strand->lane, &worker->lane);
+        *worker->errno_address = fiber->saved_errno;
+    }
+    STORE(&worker->fiber, fiber);
+    *worker->running = strand;
+    return ms__context_switch(from, to, next.result);
+}
+
+#endif

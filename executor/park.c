@@ -1,0 +1,101 @@
+#include "executor/park.h"
+
+#include "executor/depart.h"
+#include "executor/fork.h"
+#include "executor/steal.h"
+
+#include <errno.h>
+
+void ms__send_home(struct lane *lane, struct fiber *fiber) {
+    struct worker *home = fiber->pinned_to;
+    struct link *link = &fiber->job.link;
+    COUNT(&lane->mailed, 1);
+    ms__backlog_push(&home->mailbox, &link, 1);
+    ms__wake_worker(home);
+}
+
+void ms__resume_in_full(struct strand *waker, struct fiber *fiber) {
+    struct lane *lane = ms__lane_enter(waker, fiber->runtime);
+    struct worker *worker = lane->worker;
+    COUNT(&lane->wakes, 1);
+    if (ms__is_tracing(fiber->runtime)) ms__trace_wake(lane, fiber);
+    if (fiber->pinned_to && fiber->pinned_to != worker) {
+        ms__send_home(lane, fiber);
+    } else if (!fiber->strand.resume_first) {
+        ms__queue_resumed(lane, fiber);
+    } else if (worker && worker->about_to_pick) {
+        worker->about_to_pick = false;
+        ms__push_child(worker, &fiber->job.link);
+    } else {
+        ms__submit_child(lane, &fiber->job);
+    }
+    ms__lane_leave(waker, lane);
+}
+
+/* If memory has run out, the wait is over. */
+static NOINLINE void arm_wake(struct fiber *fiber, int64_t deadline) {
+    struct strand *strand = &fiber->strand;
+    fiber->timer = ms__timer_take(&strand->lane->small);
+    if (fiber->timer) {
+        ms__arm(strand->lane, fiber->timer, deadline, TIMER_WAKES_STRAND, strand);
+    } else {
+        ms__wake(strand, -ENOMEM);
+    }
+}
+
+int ms__park(struct strand *strand, int64_t deadline) {
+    struct fiber *fiber = ms__fiber_of(strand);
+    struct worker *worker = ms__worker_of(fiber);
+    fiber->saved_errno = *worker->errno_address;
+    if (UNLIKELY(deadline != NO_DEADLINE)) arm_wake(fiber, deadline);
+    COUNT(&worker->counters.parks, 1);
+    if (UNLIKELY(!LOAD_RELAXED(&fiber->has_age))) ms__note_age(fiber);
+    struct job *job = ms__own_job(worker);
+    if (UNLIKELY(strand->forks.depth)) ms__fork_suspend(fiber);
+    const struct arrival next = ms__arrival_for(worker, job);
+    if (LIKELY(ms__wait_mark_parked(strand))) {
+        ms__wait_notice_cancel(strand);
+    } else {
+        ms__resume_in_full(strand, fiber);
+    }
+    return ms__switch_to(worker, &fiber->context, next);
+}
+
+/* Queues the fiber behind some other job, and takes the oldest. If there is none, a thief has seen
+ * the push. */
+static ALWAYS_INLINE struct job *rotate(struct lane *lane, struct fiber *fiber) {
+    const bool alone = ms__bias_begin(&lane->bias);
+    ms__fifo_push(&lane->ready, &fiber->job.link);
+    struct link *oldest = ms__fifo_pop(&lane->ready, alone);
+    ms__bias_end(&lane->bias, alone);
+    if (!alone) {
+        ck_pr_fence_atomic_load(); /* the push before the read of the counts; see idle.c */
+        ms__notify(lane->runtime);
+    }
+    return (struct job *)oldest;
+}
+
+/* Gives the job to run in the fiber's place, having queued the fiber; or else the fiber's own. */
+static NOINLINE struct job *gather_and_rotate(struct worker *worker, struct fiber *fiber) {
+    struct job *job = ms__gather_for_yield(worker, &fiber->job);
+    if (job) {
+        ms__submit(&worker->lane, &fiber->job);
+        return job;
+    }
+    return ms__fifo_length(&worker->lane.ready) ? rotate(&worker->lane, fiber) : &fiber->job;
+}
+
+void ms__yield(struct strand *strand) {
+    struct fiber *fiber = ms__fiber_of(strand);
+    struct worker *worker = ms__worker_of(fiber);
+    fiber->saved_errno = *worker->errno_address;
+    if (UNLIKELY(strand->forks.depth)) ms__fork_suspend(fiber);
+    struct job *job = UNLIKELY(ms__must_gather(worker)) ? gather_and_rotate(worker, fiber)
+                                                        : rotate(&worker->lane, fiber);
+    if (UNLIKELY(job == &fiber->job)) {
+        COUNT(&worker->counters.lone_yields, 1);
+        *worker->errno_address = fiber->saved_errno;
+        return;
+    }
+    ms__switch_to(worker, &fiber->context, ms__arrival_for(worker, job));
+}

@@ -189,10 +189,11 @@ static struct job *search(struct worker *worker, bool at_once) {
     const bool crowded = LOAD(&runtime->searching) > runtime->worker_count / 2 + 1;
     for (int round = 0; round < (crowded || worker->work_is_sparse ? 1 : SEARCH_ROUNDS); round++) {
         struct job *job = ms__own_job(worker);
-        if (!job && ms__poll_sockets(worker)) job = ms__own_job(worker);
+        if (!job && ms__poll_sockets(worker, OWN_SET)) job = ms__own_job(worker);
         if (job) return job;
         if (round > 0 || !(at_once || worker->work_is_sparse)) let_a_round_pass();
         job = ms__steal(worker);
+        if (!job && ms__poll_sockets(worker, OTHER_SETS)) job = ms__own_job(worker);
         if (job) return job;
     }
     return NULL;

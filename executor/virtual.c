@@ -245,7 +245,7 @@ int64_t ms__virtual_step(struct worker *worker) {
     ms_runtime *runtime = worker->lane.runtime;
     struct virtual_time *time = &runtime->virtual_time;
     (void)EXCHANGE(&time->changed, false);
-    if (ms__poll_sockets(worker)) {
+    if (ms__poll_sockets(worker, OWN_SET)) {
         STORE(&time->changed, true);
         return 0;
     }

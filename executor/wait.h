@@ -54,7 +54,7 @@ int ms__wait(struct strand *strand, int64_t deadline);
 
 int ms__suspend_in_full(struct strand *strand, int64_t deadline);
 
-/* As ms__wait(), for a caller that has just seen that it is not cancelled. */
+/* As ms__wait(), but it leaves the worker even if the wait is over already. */
 static inline int ms__suspend(struct strand *strand, int64_t deadline) {
     return LIKELY(strand->is_fiber && !LOAD_RELAXED(&ms__virtual_runtimes))
                ? ms__park(strand, deadline)

@@ -6,6 +6,7 @@
 
 #include <mstasks/socket.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* Two atomic fields of the endpoint are its own. `references` are the program's and one for each
  * call. `streak` is only a hint: the calls since one of them waited. */
@@ -54,7 +55,7 @@ static ALWAYS_INLINE int ms__socket_perform(ms_socket *socket, struct request *r
     }
     request->io.endpoint = &socket->endpoint;
     const int result = ms__perform(request, patience);
-    STORE_RELAXED(&socket->endpoint.streak, (uint16_t)(patience->has_deadline ? 0 : streak));
+    STORE_RELAXED(&socket->endpoint.streak, (uint8_t)(patience->has_deadline ? 0 : MIN(streak, LONGEST_STREAK)));
     return result;
 }
 

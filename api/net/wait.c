@@ -13,7 +13,7 @@ int ms__prepare_to_wait(void) {
     return runtime ? ms__reactor_open(runtime) : MS_OK;
 }
 
-ms_duration ms__patience_left(struct patience *patience) {
+ALWAYS_INLINE ms_duration ms__patience_left(struct patience *patience) {
     if (patience->timeout.ns == 0) return patience->timeout;
     if (!patience->has_deadline) {
         patience->has_deadline = true;
@@ -47,9 +47,12 @@ static ALWAYS_INLINE int await_edge(struct request *request, const struct patien
     ms__will_await(strand, AWAITS_DESCRIPTOR, (uint64_t)request->io.endpoint->fd);
     ms__wait_begin(strand, WAIT_CANCELLABLE, patience->where);
     const int enlisted = enlist(request);
-    if (enlisted != IO_PENDING) ms__wake(strand, MS_OK);
-    const int woken = ms__wait(strand, deadline);
-    if (enlisted != IO_PENDING) return woken ? woken : enlisted;
+    if (UNLIKELY(enlisted != IO_PENDING)) {
+        ms__wake(strand, MS_OK);
+        const int woken = ms__wait(strand, deadline);
+        return woken ? woken : enlisted;
+    }
+    const int woken = ms__suspend(strand, deadline);
     if (woken == MS_OK) return request->result;
     if (!ms__io_withdraw(&request->io)) {
         /* Whoever has it may be receiving into the buffer, and what it took must not be lost. */
@@ -92,7 +95,7 @@ int ms__perform_in_batch(struct request *request, const struct patience *patienc
     ms__will_await(request->strand, AWAITS_DESCRIPTOR, (uint64_t)request->io.endpoint->fd);
     ms__wait_begin(request->strand, WAIT_SHIELDED, patience->where);
     ms__batch_send(request->strand, &request->io);
-    return ms__wait(request->strand, NO_DEADLINE);
+    return ms__suspend(request->strand, NO_DEADLINE);
 }
 
 int ms__persist(struct request *request, struct patience *patience, int result) {

@@ -13,7 +13,7 @@ enum {
     LARGEST_SEND = 16 << 10,
     /* Sends that come further apart go out at once: they would wait long to save little. */
     LONGEST_GAP_NS = 20000,
-    SENDS_PER_TIMING = 8,
+    SENDS_PER_TIMING = 16,
     /* Once sends have stopped coming for this long, they do not wait for the job. */
     LONGEST_LULL_NS = 200000,
 };
@@ -78,7 +78,7 @@ static void run(struct batch *batch) {
     }
     for (unsigned i = taken; i < batch->count; i++) {
         struct io *io = batch->ios[i];
-        results[i] = io->kind == &ms__io_send ? io->kind->attempt(io) : -EAGAIN;
+        results[i] = io->kind == &ms__io_send ? ms__io_attempt(io) : -EAGAIN;
     }
     ms__bulk_begin(&batch->worker->lane);
     for (unsigned i = 0; i < batch->count; i++) {

@@ -8,13 +8,31 @@
 
 enum { FAILURES = EPOLLERR | EPOLLHUP, ODD_INPUT = FAILURES | EPOLLRDHUP | EPOLLPRI };
 
+/* A descriptor moves to its waiter's set once enough more waits have come from other sets than from
+ * its own. A new one moves at once, since the task that connects it often hands it to another. */
+static inline void follow(struct endpoint *endpoint, const struct lane *lane) {
+    enum { MOST_LOYALTY = 8 }; /* a move costs about as much as that many waits from afar */
+    const unsigned set = ms__set_of(endpoint->reactor, lane);
+    if (LIKELY(endpoint->set == set)) {
+        if (endpoint->loyalty < MOST_LOYALTY) endpoint->loyalty++;
+    } else if (endpoint->loyalty) {
+        endpoint->loyalty--;
+    } else {
+        endpoint->loyalty = MOST_LOYALTY;
+        ms__reactor_move(endpoint, set);
+    }
+}
+
 /* An endpoint follows its users to their runtime. Two runtimes that wait on it at once share the
  * first one's reactor, unless the second has to see the wait to tell it from a deadlock. */
 static int attach(const struct io *io, ms_runtime *runtime, struct io_list *woken) {
     struct endpoint *endpoint = io->endpoint;
     if (!runtime) return endpoint->reactor ? MS_OK : IO_NEEDS_RUNTIME;
     if (endpoint->reactor) {
-        if (LIKELY(endpoint->reactor->runtime == runtime)) return MS_OK;
+        if (LIKELY(endpoint->reactor->runtime == runtime)) {
+            follow(endpoint, ms__current()->lane);
+            return MS_OK;
+        }
         if (!LIST_EMPTY(&endpoint->waiters) && !runtime->timers.clock.is_virtual) {
             return io->homebound ? -EBUSY : MS_OK;
         }

@@ -25,6 +25,7 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/queue.h>
+#include <sys/socket.h>
 #include <sys/types.h>
 
 /* Results beside a count and a negated errno. */
@@ -49,10 +50,11 @@ struct endpoint {
     uint32_t drained_at; /* atomic; at this count of input edges there was nothing to read */
     enum medium medium;
     bool reads_stop_short; /* atomic; at the end of the stream or at urgent data */
-    uint16_t streak;       /* these two are the socket's, and fill what would be padding */
+    uint8_t set : 4, loyalty : 4; /* under `lock`; see follow() */
+    uint8_t streak;        /* these two are the socket's, and fill what would be padding */
     uint32_t references;
-    struct reactor
-        *reactor;           /* under `lock`, and alive while it is set; NULL until the first wait */
+    /* Under `lock`, and alive while it is set; NULL until the first wait. */
+    struct reactor *reactor;
     struct io_list waiters; /* under `lock` */
     SLIST_ENTRY(endpoint) sharers; /* of its number in the reactor; under that slot's lock */
 };
@@ -79,7 +81,8 @@ struct io {
 };
 
 /* One recv() into `buffer`, whose result exceeds `size` for a message that was cut, and one send().
- * These are the kinds that io_uring runs in batches. */
+ * These are the kinds that io_uring runs in batches. Their `attempt` is only for what is no socket.
+ */
 extern const struct io_kind ms__io_receive, ms__io_send;
 
 static inline void ms__endpoint_init(struct endpoint *endpoint, int fd, enum medium medium) {
@@ -140,17 +143,43 @@ static inline void ms__io_leave(struct io *io, int result) {
 /* Counts an edge that the kernel did not report, so that every operation tries again. */
 void ms__endpoint_rouse(struct endpoint *endpoint);
 
+/* What a system call returned, with -1 turned into the negated errno. The kernel moves less than
+ * 2 GiB in one call. */
+static inline int ms__io_result(ssize_t returned) {
+    return UNLIKELY(returned < 0) ? -*ms__errno() : (int)returned;
+}
+
+/* The flags of a receive's or a send's system call. */
+static inline int ms__io_flags(const struct io *io) {
+    if (io->kind->events == EPOLLOUT) return MSG_DONTWAIT | MSG_NOSIGNAL;
+    const enum medium medium = io->endpoint->medium;
+    return MSG_DONTWAIT | (medium == MEDIUM_DATAGRAMS || medium == MEDIUM_PACKETS ? MSG_TRUNC : 0);
+}
+
+/* After a system call every return is mispredicted, so the commonest two are made in place. */
+static ALWAYS_INLINE int ms__io_attempt(struct io *io) {
+    const struct endpoint *endpoint = io->endpoint;
+    if (UNLIKELY(endpoint->medium == MEDIUM_FILE)) return io->kind->attempt(io);
+    if (io->kind == &ms__io_send) {
+        return ms__io_result(send(endpoint->fd, io->buffer, io->size, ms__io_flags(io)));
+    }
+    if (io->kind == &ms__io_receive) {
+        return ms__io_result(recv(endpoint->fd, io->buffer, io->size, ms__io_flags(io)));
+    }
+    return io->kind->attempt(io);
+}
+
 /* Makes the system call now. */
-static inline int ms__io_try(struct io *io) {
+static ALWAYS_INLINE int ms__io_try(struct io *io) {
     if (!ms__io_enter(io)) return -EBADF;
-    const int result = io->kind->attempt(io);
+    const int result = ms__io_attempt(io);
     ms__io_leave(io, result);
     return result;
 }
 
 /* As ms__io_try(), but a receive that is known to find nothing gives -EAGAIN with no system call.
  */
-static inline int ms__io_begin(struct io *io) {
+static ALWAYS_INLINE int ms__io_begin(struct io *io) {
     if (ms__io_can_drain(io)) {
         io->seen = ms__io_edges(io);
         if (io->seen == LOAD_RELAXED(&io->endpoint->drained_at)) return -EAGAIN;
@@ -166,16 +195,8 @@ int ms__io_enlist(struct io *io, ms_runtime *runtime);
 /* True if it took the operation back. Otherwise `complete` has run or is about to. */
 bool ms__io_withdraw(struct io *io);
 
-/* What a system call returned, with -1 turned into the negated errno. The kernel moves less than
- * 2 GiB in one call. */
-static inline int ms__io_result(ssize_t returned) {
-    return UNLIKELY(returned < 0) ? -*ms__errno() : (int)returned;
-}
-
 /* For the reactor and its batches. */
 
-/* The flags of a receive's or a send's system call. */
-int ms__io_flags(const struct io *io);
 /* Under the lock: counts an edge, and moves the waiters that it concerns to `woken`. */
 void ms__endpoint_note(struct endpoint *endpoint, uint32_t events, struct io_list *woken);
 /* Under the lock: leaves the reactor, and moves every waiter to `woken`. */

@@ -15,31 +15,30 @@ enum {
     BLIND_NAP_NS = 1000000,
 };
 
-/* False if an endpoint was locked. Telling the others again does no harm. */
-static bool tell_endpoints(struct slot *slot, uint32_t events, struct io_list *woken) {
-    struct endpoint *endpoint;
-    ms__lock(&slot->lock);
-    SLIST_FOREACH(endpoint, &slot->endpoints, sharers) {
-        if (!ms__try_lock(&endpoint->lock)) break;
-        ms__endpoint_note(endpoint, events, woken);
-        ms__unlock(&endpoint->lock);
+/* Telling an endpoint twice does no harm. */
+static inline void tell_endpoints(struct slot *slot, uint32_t events, struct io_list *woken) {
+    for (unsigned round = 0;; ms__back_off(&round)) {
+        struct endpoint *endpoint;
+        ms__lock(&slot->lock);
+        SLIST_FOREACH(endpoint, &slot->endpoints, sharers) {
+            if (!ms__try_lock(&endpoint->lock)) break;
+            ms__endpoint_note(endpoint, events, woken);
+            ms__unlock(&endpoint->lock);
+        }
+        ms__unlock(&slot->lock);
+        if (!endpoint) return;
     }
-    ms__unlock(&slot->lock);
-    return !endpoint;
 }
 
-bool ms__reactor_poll(struct reactor *reactor, struct worker *worker) {
+static bool poll_set(struct reactor *reactor, struct worker *worker, unsigned set) {
     const int saved_errno = errno;
     struct epoll_event events[MOST_EVENTS];
     struct io_list woken = LIST_HEAD_INITIALIZER(woken);
-    STORE_RELAXED(&reactor->polled_at, ms__system_time(CLOCK_MONOTONIC));
-    const int count = epoll_wait(reactor->epoll, events, MOST_EVENTS, 0);
+    STORE_RELAXED(&reactor->sets[set].polled_at, ms__system_time(CLOCK_MONOTONIC));
+    const int count = epoll_wait(reactor->epolls[set], events, MOST_EVENTS, 0);
     /* From the last, so that the list starts with the oldest. */
     for (int i = count - 1; i >= 0; i--) {
-        struct slot *slot = ms__slot_of(reactor, events[i].data.fd);
-        for (unsigned round = 0; !tell_endpoints(slot, events[i].events, &woken);) {
-            ms__back_off(&round);
-        }
+        tell_endpoints(ms__slot_of(reactor, events[i].data.fd), events[i].events, &woken);
     }
     if (reactor->batches) {
         ms__batch_receive(reactor->batches, worker, &woken);
@@ -52,15 +51,22 @@ bool ms__reactor_poll(struct reactor *reactor, struct worker *worker) {
     return count > 0;
 }
 
+bool ms__reactor_poll(struct reactor *reactor, struct worker *worker, enum sets which) {
+    const unsigned own = ms__set_of(reactor, &worker->lane);
+    if (which == OWN_SET) return poll_set(reactor, worker, own);
+    for (unsigned i = 1; i < reactor->set_count; i++) {
+        if (poll_set(reactor, worker, (own + i) % reactor->set_count)) return true;
+    }
+    return false;
+}
+
 void ms__reactor_rouse(ms_runtime *runtime) {
     struct reactor *reactor = LOAD(&runtime->reactor);
     struct io_list woken = LIST_HEAD_INITIALIZER(woken);
     for (unsigned table = 0; reactor && table < SLOT_TABLES; table++) {
         struct slot *slots = LOAD(&reactor->tables[table]);
         for (size_t i = 0; slots && i < ms__table_size(table); i++) {
-            for (unsigned round = 0; !tell_endpoints(&slots[i], EPOLLIN | EPOLLOUT, &woken);) {
-                ms__back_off(&round);
-            }
+            tell_endpoints(&slots[i], EPOLLIN | EPOLLOUT, &woken);
         }
     }
     ms__io_complete_all(&woken, -EAGAIN);
@@ -71,28 +77,35 @@ void ms__reactor_poll_if_due(struct reactor *reactor, struct worker *worker) {
     if (LOAD_RELAXED(&reactor->watcher)) return;
     const int64_t now = ms__system_time(CLOCK_MONOTONIC);
     if (reactor->batches) ms__batch_send_if_due(reactor->batches, worker, now);
-    if (reactor->runtime->timers.clock.is_virtual ||
-        now - LOAD_RELAXED(&reactor->polled_at) >= BUSY_POLL_NS) {
-        ms__reactor_poll(reactor, worker);
+    const unsigned own = ms__set_of(reactor, &worker->lane);
+    for (unsigned set = 0; set < reactor->set_count; set++) {
+        const int64_t left_for = now - LOAD_RELAXED(&reactor->sets[set].polled_at);
+        if (reactor->runtime->timers.clock.is_virtual ||
+            left_for >= (set == own ? BUSY_POLL_NS : 2 * BUSY_POLL_NS)) {
+            poll_set(reactor, worker, set);
+        }
     }
 }
 
 /* ppoll() leaves the events to whoever is free first, and takes its timeout in nanoseconds. */
 bool ms__reactor_sleep(struct reactor *reactor, int64_t deadline, bool ignores_events) {
-    struct pollfd watched[] = {{.fd = reactor->doorbell, .events = POLLIN},
-                               {.fd = reactor->epoll, .events = POLLIN}};
+    struct pollfd watched[1 + MOST_SETS] = {{.fd = reactor->doorbell, .events = POLLIN}};
+    const unsigned sets = ignores_events ? 0 : reactor->set_count;
+    for (unsigned set = 0; set < sets; set++) {
+        watched[1 + set] = (struct pollfd){.fd = reactor->epolls[set], .events = POLLIN};
+    }
     const int64_t left = deadline - ms__system_time(CLOCK_MONOTONIC);
     if (left <= 0) return false;
     const struct timespec timeout = {left / 1000000000, left % 1000000000};
     const int ready =
-        ppoll(watched, ignores_events ? 1 : 2, deadline == NO_DEADLINE ? NULL : &timeout, NULL);
+        ppoll(watched, 1 + sets, deadline == NO_DEADLINE ? NULL : &timeout, NULL);
     if (ready < 0 && errno != EINTR) {
         /* It refuses more descriptors than RLIMIT_NOFILE allows. epoll_wait() does not. */
         nanosleep(&(struct timespec){.tv_nsec = MIN(left, BLIND_NAP_NS)}, NULL);
         return false;
     }
     if (watched[0].revents) eventfd_read(reactor->doorbell, &(eventfd_t){0});
-    return !watched[1].revents;
+    return ready <= (watched[0].revents != 0);
 }
 
 void ms__reactor_ring(struct reactor *reactor) {

@@ -6,22 +6,30 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static void free_reactor(struct reactor *reactor) {
     ms__batches_destroy(reactor->batches);
     for (unsigned table = 0; table < SLOT_TABLES; table++) free(reactor->tables[table]);
-    if (reactor->epoll >= 0) close(reactor->epoll);
+    for (unsigned set = 0; set < reactor->set_count; set++) close(reactor->epolls[set]);
     if (reactor->doorbell >= 0) close(reactor->doorbell);
     free(reactor);
 }
 
 static int fill_reactor(struct reactor *reactor, ms_runtime *runtime) {
     *reactor = (struct reactor){.runtime = runtime, .doorbell = -1};
-    reactor->epoll = epoll_create1(EPOLL_CLOEXEC);
-    if (reactor->epoll < 0) return -errno;
     reactor->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (reactor->doorbell < 0) return -errno;
+    /* Under the virtual clock one poll must find all that is ready. */
+    const unsigned wanted =
+        runtime->timers.clock.is_virtual ? 1 : MIN(runtime->worker_count, MOST_SETS);
+    while (reactor->set_count < wanted) {
+        const int epoll = epoll_create1(EPOLL_CLOEXEC);
+        if (epoll < 0) break;
+        reactor->epolls[reactor->set_count++] = epoll;
+    }
+    if (reactor->set_count == 0) return -errno;
     if (!runtime->settings.io_uring) return MS_OK;
     reactor->batches = ms__batches_create(runtime);
     return reactor->batches ? MS_OK : -ENOMEM;
@@ -51,12 +59,12 @@ static bool make_table(struct reactor *reactor, unsigned table) {
 }
 
 /* Either call has the kernel report what is ready now. */
-static int watch(const struct reactor *reactor, int fd) {
+static int watch(int epoll, int fd) {
     struct epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP | EPOLLET,
                                 .data.fd = fd};
-    const int error = ms__io_result(epoll_ctl(reactor->epoll, EPOLL_CTL_ADD, fd, &event));
+    const int error = ms__io_result(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event));
     if (error != -EEXIST) return error;
-    return ms__io_result(epoll_ctl(reactor->epoll, EPOLL_CTL_MOD, fd, &event));
+    return ms__io_result(epoll_ctl(epoll, EPOLL_CTL_MOD, fd, &event));
 }
 
 int ms__reactor_add(ms_runtime *runtime, struct endpoint *endpoint) {
@@ -66,13 +74,33 @@ int ms__reactor_add(ms_runtime *runtime, struct endpoint *endpoint) {
     if (!make_table(reactor, ms__table_of(endpoint->fd))) return -ENOMEM;
     struct slot *slot = ms__slot_of(reactor, endpoint->fd);
     ms__lock(&slot->lock);
-    error = watch(reactor, endpoint->fd);
+    if (SLIST_EMPTY(&slot->endpoints)) {
+        slot->set = ms__set_of(reactor, ms__current()->lane);
+    }
+    error = watch(reactor->epolls[slot->set], endpoint->fd);
     if (!error) {
         SLIST_INSERT_HEAD(&slot->endpoints, endpoint, sharers);
         endpoint->reactor = reactor;
+        endpoint->set = slot->set % MOST_SETS;
     }
     ms__unlock(&slot->lock);
     return error;
+}
+
+static void unwatch(const struct reactor *reactor, const struct slot *slot, int fd) {
+    epoll_ctl(reactor->epolls[slot->set], EPOLL_CTL_DEL, fd, NULL);
+}
+
+void ms__reactor_move(struct endpoint *endpoint, unsigned set) {
+    struct reactor *reactor = endpoint->reactor;
+    struct slot *slot = ms__slot_of(reactor, endpoint->fd);
+    ms__lock(&slot->lock);
+    if (slot->set != set && watch(reactor->epolls[set], endpoint->fd) == MS_OK) {
+        unwatch(reactor, slot, endpoint->fd);
+        slot->set = set;
+    }
+    endpoint->set = slot->set % MOST_SETS;
+    ms__unlock(&slot->lock);
 }
 
 /* Closing would not do: the registration lasts as long as any duplicate of the descriptor. */
@@ -82,7 +110,7 @@ void ms__reactor_remove(struct endpoint *endpoint) {
     endpoint->reactor = NULL;
     ms__lock(&slot->lock);
     SLIST_REMOVE(&slot->endpoints, endpoint, endpoint, sharers);
-    if (SLIST_EMPTY(&slot->endpoints)) epoll_ctl(reactor->epoll, EPOLL_CTL_DEL, endpoint->fd, NULL);
+    if (SLIST_EMPTY(&slot->endpoints)) unwatch(reactor, slot, endpoint->fd);
     ms__unlock(&slot->lock);
 }
 

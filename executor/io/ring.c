@@ -13,6 +13,7 @@
 
 struct ring {
     struct io_uring uring;
+    bool is_under_valgrind;
 };
 
 /* The last flag spares the kernel a lock. It dates from Linux 6.1, so a kernel that takes it has
@@ -26,6 +27,7 @@ int ms__ring_open(struct ring **opened) {
     if (error) {
         free(ring);
     } else {
+        ring->is_under_valgrind = RUNNING_ON_VALGRIND;
         *opened = ring;
     }
     return error;
@@ -61,11 +63,16 @@ unsigned ms__ring_run(struct ring *ring, struct io *const *ios, int *results, un
     for (int left = submitted; left > 0;) {
         struct io_uring_cqe *completion;
         if (io_uring_wait_cqe(&ring->uring, &completion)) continue;
-        results[completion->user_data] = completion->res;
-        show_to_valgrind(ios[completion->user_data], completion->res);
-        io_uring_cqe_seen(&ring->uring, completion);
-        left--;
+        unsigned head;
+        unsigned seen = 0;
+        io_uring_for_each_cqe(&ring->uring, head, completion) {
+            results[completion->user_data] = completion->res;
+            seen++;
+        }
+        io_uring_cq_advance(&ring->uring, seen);
+        left -= (int)seen;
     }
+    for (int i = 0; ring->is_under_valgrind && i < submitted; i++) show_to_valgrind(ios[i], results[i]);
     return (unsigned)MAX(submitted, 0);
 }
 

@@ -10,7 +10,8 @@
 #include "executor/io/reactor.h"
 
 struct slot {
-    struct lock lock;
+    struct lock lock; /* guards the rest */
+    unsigned set;     /* that it is in, while it has endpoints */
     SLIST_HEAD(, endpoint) endpoints;
 };
 

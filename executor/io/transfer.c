@@ -1,27 +1,18 @@
-/* Receiving and sending with one system call each. */
+/* Receiving and sending on a descriptor that is no socket. */
 #include "executor/io/io.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
-int ms__io_flags(const struct io *io) {
-    if (io->kind->events == EPOLLOUT) return MSG_DONTWAIT | MSG_NOSIGNAL;
-    const enum medium medium = io->endpoint->medium;
-    return MSG_DONTWAIT | (medium == MEDIUM_DATAGRAMS || medium == MEDIUM_PACKETS ? MSG_TRUNC : 0);
-}
-
-static int receive(struct io *io) {
-    const int fd = io->endpoint->fd;
-    if (io->endpoint->medium == MEDIUM_FILE) return ms__io_result(read(fd, io->buffer, io->size));
-    return ms__io_result(recv(fd, io->buffer, io->size, ms__io_flags(io)));
+static int read_plainly(struct io *io) {
+    return ms__io_result(read(io->endpoint->fd, io->buffer, io->size));
 }
 
 /* write() has no MSG_NOSIGNAL, so the signal is held back and taken, unless the host has one
  * pending. A write that the reader's close cuts short raises it too. */
-static int write_quietly(const struct io *io) {
+static int write_quietly(struct io *io) {
     sigset_t broken_pipe;
     sigset_t mask;
     sigset_t pending;
@@ -38,10 +29,5 @@ static int write_quietly(const struct io *io) {
     return result;
 }
 
-static int transmit(struct io *io) {
-    if (io->endpoint->medium == MEDIUM_FILE) return write_quietly(io);
-    return ms__io_result(send(io->endpoint->fd, io->buffer, io->size, ms__io_flags(io)));
-}
-
-const struct io_kind ms__io_receive = {receive, EPOLLIN};
-const struct io_kind ms__io_send = {transmit, EPOLLOUT};
+const struct io_kind ms__io_receive = {read_plainly, EPOLLIN};
+const struct io_kind ms__io_send = {write_quietly, EPOLLOUT};

@@ -139,6 +139,7 @@ static struct job *steal_from(struct worker *worker, struct worker *victim, unsi
         batch.count = ms__deque_take(&victim->children, batch.links, BATCH_SIZE, true);
     ms__bias_leave(&victim->lane.bias);
     COUNT(&worker->counters.steals, batch.count);
+    worker->haul = batch.count;
     return are_children ? keep_children(worker, &batch) : keep_ready(worker, &batch);
 }
 
@@ -154,6 +155,7 @@ struct job *ms__steal(struct worker *worker) {
     do {
         struct batch batch;
         batch.count = ms__fifo_take(&lane->ready, batch.links, BATCH_SIZE, false);
+        worker->haul = batch.count;
         if (batch.count) return keep_ready(worker, &batch);
     } while ((lane = LOAD(&lane->next)));
     for (unsigned i = 0; i < ms__worker_threads(worker->lane.runtime); i++) {
@@ -181,7 +183,9 @@ struct job *ms__fair_job(struct worker *worker) {
     if (UNLIKELY(!worker->fair_turn_mask)) return shuffled_job(worker);
     const bool rare = worker->ticks % RARE_TURN == 0;
     empty_mailbox(worker);
-    if (rare || ms__fifo_length(&worker->lane.ready) < FAIR_TURN) take_injected(worker);
+    /* Each look costs a producer cache misses, and one whose jobs are running now will get another. */
+    const bool is_hauling = worker->ticks - worker->hauled_at <= worker->haul;
+    if (rare || (!is_hauling && ms__fifo_length(&worker->lane.ready) < FAIR_TURN)) take_injected(worker);
     if (rare) {
         struct link *oldest;
         review_bias(worker);

@@ -78,6 +78,16 @@ static void take_from_slab(struct pool_cache *cache, struct slab *slab) {
     cache->count = count;
 }
 
+/* Another core may have the objects in its cache. Here their misses overlap; later, an atomic step
+ * would wait for each. It takes a store: processors drop prefetches that come in a crowd. */
+static void take_ownership(const struct pool_cache *cache) {
+    for (uint32_t i = cache->count; i-- > 0;) {
+        ASAN_UNPOISON_MEMORY_REGION(cache->objects[i], cache->object_size);
+        *(volatile char *)cache->objects[i] = 0;
+        ASAN_POISON_MEMORY_REGION(cache->objects[i], cache->object_size);
+    }
+}
+
 bool ms__pool_refill(struct pool_cache *cache) {
     struct pool *pool = cache->pool;
     ms__lock(&pool->lock);
@@ -97,9 +107,7 @@ bool ms__pool_refill(struct pool_cache *cache) {
     pool->free_count -= cache->count;
     if (slab->used == slab->capacity) TAILQ_REMOVE(&pool->with_room, slab, with_room);
     ms__unlock(&pool->lock);
-    for (uint32_t i = 1; i <= MIN(cache->count, POOL_PREFETCH_DISTANCE); i++) {
-        PREFETCH(cache->objects[cache->count - i]);
-    }
+    take_ownership(cache);
     return true;
 }
 

@@ -17,7 +17,7 @@
 #define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
 #endif
 
-enum { POOL_CACHE_SIZE = 256, POOL_PREFETCH_DISTANCE = 8 };
+enum { POOL_CACHE_SIZE = 256 };
 
 struct pool {
     OWN_LINE struct lock lock; /* guards the lists and counts */
@@ -56,7 +56,6 @@ void ms__pool_flush(struct pool_cache *cache, uint32_t count);
 static inline void *ms__pool_take(struct pool_cache *cache) {
     if (UNLIKELY(cache->count == 0) && !ms__pool_refill(cache)) return NULL;
     const uint32_t index = --cache->count;
-    if (index >= POOL_PREFETCH_DISTANCE) PREFETCH(cache->objects[index - POOL_PREFETCH_DISTANCE]);
     ASAN_UNPOISON_MEMORY_REGION(cache->objects[index], cache->object_size);
     return cache->objects[index];
 }

@@ -183,9 +183,11 @@ struct job *ms__fair_job(struct worker *worker) {
     if (UNLIKELY(!worker->fair_turn_mask)) return shuffled_job(worker);
     const bool rare = worker->ticks % RARE_TURN == 0;
     empty_mailbox(worker);
-    /* Each look costs a producer cache misses, and one whose jobs are running now will get another. */
+    /* Each look costs a producer cache misses, and one whose jobs are running now will get another.
+     */
     const bool is_hauling = worker->ticks - worker->hauled_at <= worker->haul;
-    if (rare || (!is_hauling && ms__fifo_length(&worker->lane.ready) < FAIR_TURN)) take_injected(worker);
+    if (rare || (!is_hauling && ms__fifo_length(&worker->lane.ready) < FAIR_TURN))
+        take_injected(worker);
     if (rare) {
         struct link *oldest;
         review_bias(worker);

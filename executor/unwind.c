@@ -27,7 +27,10 @@ void ms__call_enter(struct call *call, struct strand *strand, enum scope_kind ki
     struct scope *outer = strand->scope;
     /* A fork that another worker takes runs in the scope that it was made in. */
     if (strand->forks.depth) ms_private_fork_publish();
-    *call = (struct call){.outer = outer, .scope = {.strand = strand, .kind = kind}};
+    explicit_bzero(call, sizeof *call); /* gcc would turn memset into a slow string instruction */
+    call->outer = outer;
+    call->scope.strand = strand;
+    call->scope.kind = kind;
     call->scope.shields = (uint16_t)((outer ? outer->shields : 0) + (kind == SCOPE_SHIELD));
     ms__scope_adopt(&call->scope, parent ? parent : outer);
     ms__scope_link(&call->scope);

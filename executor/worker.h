@@ -26,7 +26,7 @@ struct worker {
     bool about_to_pick; /* it will itself take the next child that is pushed */
     bool left_a_job;
     bool work_is_sparse;
-    unsigned fair_turn_mask; /* 0 with a seed, when every turn is drawn from `shuffle` */
+    unsigned fair_turn_mask;  /* 0 with a seed, when every turn is drawn from `shuffle` */
     unsigned haul, hauled_at; /* how many jobs its last search took, and at which tick */
     unsigned small_hauls;     /* in a row; see let_jobs_gather() */
     int64_t busy_since;

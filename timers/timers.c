@@ -11,7 +11,7 @@ enum {
      * timers are exact, and dense ones come in batches. */
     PAUSE_PER_TIMER_NS = 10000,
     /* A stand-in serves the timers of one such window with one wake-up, at the last of them. */
-    WINDOW_NS = 150000,
+    WINDOW_NS = 180000,
     RETRY_NS = 100000,
     /* While timers are being cancelled the thread sleeps no longer than this. Otherwise, with the
      * wheel empty, each timeout that is armed would wake it. */

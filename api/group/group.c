@@ -118,8 +118,9 @@ int ms_group_open(ms_runtime *runtime, ms_duration timeout, ms_group **opened) {
     if (error) return error;
     ms_group *group = malloc(sizeof *group);
     if (!group) return -ENOMEM;
-    *group =
-        (ms_group){.time_allowed = timeout.ns, .needs_timeout_start = timeout.ns != NO_DEADLINE};
+    explicit_bzero(group, sizeof *group); /* gcc would turn memset into a slow string instruction */
+    group->time_allowed = timeout.ns;
+    group->needs_timeout_start = timeout.ns != NO_DEADLINE;
     if (!ms__timeout_reserve(&group->timeout, runtime, &group->owner.scope, timeout.ns)) {
         free(group);
         return -ENOMEM;

@@ -55,7 +55,8 @@ static ALWAYS_INLINE int ms__socket_perform(ms_socket *socket, struct request *r
     }
     request->io.endpoint = &socket->endpoint;
     const int result = ms__perform(request, patience);
-    STORE_RELAXED(&socket->endpoint.streak, (uint8_t)(patience->has_deadline ? 0 : MIN(streak, LONGEST_STREAK)));
+    STORE_RELAXED(&socket->endpoint.streak,
+                  (uint8_t)(patience->has_deadline ? 0 : MIN(streak, LONGEST_STREAK)));
     return result;
 }
 

@@ -15,8 +15,9 @@ static int reject(ms_scheduler *scheduler, int error) {
     return error;
 }
 
-static bool list(ms_scheduler *scheduler, struct lane *lane, struct operation *operation,
-                 const struct request *request, bool anonymous) {
+static ALWAYS_INLINE bool list(ms_scheduler *scheduler, struct lane *lane,
+                               struct operation *operation, const struct request *request,
+                               bool anonymous) {
     const struct plan *plan = &request->recipe.plan;
     const bool timed = plan->delay || plan->repeats;
     operation->timer = timed ? ms__timer_take(&lane->small) : NULL;
@@ -88,14 +89,15 @@ static struct plan plan_of(ms_operation_fn function, void *arg, int64_t delay, b
     return (struct plan){function, arg, (uint64_t)delay & INT64_MAX, repeats};
 }
 
-int ms_scheduler_start(ms_scheduler *scheduler, ms_operation_fn operation, void *arg, ms_id *id) {
+__attribute__((flatten)) int ms_scheduler_start(ms_scheduler *scheduler, ms_operation_fn operation,
+                                                void *arg, ms_id *id) {
     if (!scheduler || !operation) return MS_INVALID_INPUT;
     const struct request request = {{plan_of(operation, arg, 0, false), NULL}, false, id};
     return accept(scheduler, &request, 0, __func__);
 }
 
-int ms_scheduler_after(ms_scheduler *scheduler, ms_duration delay, ms_operation_fn operation,
-                       void *arg, ms_id *id) {
+__attribute__((flatten)) int ms_scheduler_after(ms_scheduler *scheduler, ms_duration delay,
+                                                ms_operation_fn operation, void *arg, ms_id *id) {
     if (!scheduler || !operation || delay.ns < 0) return MS_INVALID_INPUT;
     const struct request request = {{plan_of(operation, arg, delay.ns, false), NULL}, true, id};
     return accept(scheduler, &request, 0, __func__);

@@ -58,25 +58,29 @@ struct extras *ms__history_add(ms_scheduler *scheduler, struct lane *lane, struc
 
 struct closing {
     struct lane *lane;
+    bool has_extras;            /* if not, the recipes need not be read */
     struct recipe *with_extras; /* a list through their `plan.arg` */
 };
 
-static void take_recipe(struct id_entry entry, void *arg) {
+static void take_recipes(void *const *slots, void *arg) {
     struct closing *closing = arg;
-    struct recipe *recipe = ms__slot_of(entry);
-    if (!recipe->extras) {
-        drop_recipe(closing->lane, &entry);
-        return;
+    for (unsigned i = 0; i < ID_BLOCK_SIZE; i++) {
+        struct recipe *recipe = slots[i];
+        if (!recipe) continue;
+        if (closing->has_extras && recipe->extras) {
+            recipe->plan.arg = closing->with_extras;
+            closing->with_extras = recipe;
+        } else {
+            ms__pool_give(&closing->lane->small, recipe);
+        }
     }
-    ms__ids_vacate(&entry);
-    recipe->plan.arg = closing->with_extras;
-    closing->with_extras = recipe;
 }
 
 void ms__history_close(ms_scheduler *scheduler) {
     struct strand *strand = ms__current();
-    struct closing closing = {ms__lane_enter(strand, scheduler->owner.runtime), NULL};
-    ms__ids_visit(&scheduler->table, take_recipe, &closing);
+    struct closing closing = {ms__lane_enter(strand, scheduler->owner.runtime),
+                              LOAD(&scheduler->has_extras), NULL};
+    ms__ids_vacate_all(&scheduler->table, take_recipes, &closing);
     ms__lane_leave(strand, closing.lane);
     for (struct recipe *recipe = closing.with_extras, *next; recipe; recipe = next) {
         next = recipe->plan.arg;

@@ -2,18 +2,6 @@
 
 #include <stdlib.h>
 
-static uint64_t hash(ms_id id) {
-    return id / ID_BLOCK_SIZE * UINT64_C(0x9E3779B97F4A7C15);
-}
-
-static struct id_shard *shard_for(struct id_table *table, ms_id id) {
-    return &table->shards[hash(id) >> 60 & table->shard_mask];
-}
-
-static struct id_block **bucket_for(const struct id_shard *shard, ms_id id) {
-    return &shard->buckets[hash(id) >> 28 & shard->bucket_mask];
-}
-
 void ms__ids_init(struct id_table *table, bool one_lock) {
     table->shard_mask = one_lock ? 0 : ID_SHARDS - 1;
     for (unsigned i = 0; i < ID_SHARDS; i++)
@@ -43,7 +31,7 @@ void ms__ids_destroy(struct id_table *table) {
 }
 
 static void file_block(struct id_shard *shard, struct id_block *block) {
-    struct id_block **bucket = bucket_for(shard, block->first);
+    struct id_block **bucket = ms__bucket_for(shard, block->first);
     block->next = *bucket;
     *bucket = block;
 }
@@ -62,14 +50,14 @@ static void grow(struct id_shard *shard) {
     }
 }
 
-static bool add_block(struct id_table *table, struct id_source *source) {
+bool ms__ids_add_block(struct id_table *table, struct id_source *source) {
     struct id_block *block = calloc(1, sizeof *block + ID_BLOCK_SIZE * sizeof *block->slots);
     if (!block) return false;
     block->first = ms__take_id_block();
     block->unvacated = block->unforgotten = ID_BLOCK_SIZE;
     source->block = block;
     source->next = block->first;
-    struct id_shard *shard = shard_for(table, block->first);
+    struct id_shard *shard = ms__shard_for(table, block->first);
     ms__lock(&shard->lock);
     if (shard->block_count++ > shard->bucket_mask + 1) grow(shard);
     file_block(shard, block);
@@ -77,33 +65,8 @@ static bool add_block(struct id_table *table, struct id_source *source) {
     return true;
 }
 
-bool ms__ids_issue(struct id_table *table, struct id_source *source, struct id_entry *entry) {
-    ms__lock(&source->lock);
-    const bool has_id = LIKELY(source->next % ID_BLOCK_SIZE) || add_block(table, source);
-    if (has_id) {
-        const ms_id id = source->next++;
-        *entry = (struct id_entry){shard_for(table, id), source->block, id % ID_BLOCK_SIZE};
-    }
-    ms__unlock(&source->lock);
-    if (has_id) ms__lock(&entry->shard->lock);
-    return has_id;
-}
-
-struct id_entry ms__ids_find(struct id_shard *shard, ms_id id) {
-    const unsigned index = id % ID_BLOCK_SIZE;
-    struct id_block *block = *bucket_for(shard, id);
-    while (block && block->first != id - index) block = block->next;
-    return (struct id_entry){shard, block && block->states[index] ? block : NULL, index};
-}
-
-struct id_entry ms__ids_lock(struct id_table *table, ms_id id) {
-    struct id_shard *shard = shard_for(table, id);
-    ms__lock(&shard->lock);
-    return ms__ids_find(shard, id);
-}
-
 static struct id_block **link_to(struct id_shard *shard, const struct id_block *block) {
-    struct id_block **link = bucket_for(shard, block->first);
+    struct id_block **link = ms__bucket_for(shard, block->first);
     while (*link != block) link = &(*link)->next;
     return link;
 }
@@ -136,15 +99,26 @@ void ms__ids_forget(struct id_entry entry) {
     let_go(entry.shard, entry.block);
 }
 
+struct visit {
+    void (*each_id)(struct id_entry entry, void *arg); /* or else */
+    void (*each_block)(void *const *slots, void *arg);
+    void *arg;
+};
+
 /* Returns the next block in the bucket. */
 static struct id_block *visit_block(struct id_shard *shard, struct id_block *block,
-                                    void (*visit)(struct id_entry entry, void *arg), void *arg) {
+                                    const struct visit *visit) {
     if (!block->unvacated) return block->next;
     /* So that the visits neither move nor free it. */
     block->unvacated++;
     block->unforgotten++;
-    for (unsigned i = 0; i < ID_BLOCK_SIZE; i++) {
-        if (block->slots[i]) visit((struct id_entry){shard, block, i}, arg);
+    if (visit->each_id) {
+        for (unsigned i = 0; i < ID_BLOCK_SIZE; i++) {
+            if (block->slots[i]) visit->each_id((struct id_entry){shard, block, i}, visit->arg);
+        }
+    } else {
+        visit->each_block(block->slots, visit->arg);
+        block->unvacated = 1;
     }
     block = count_vacated(shard, block);
     struct id_block *next = block->next;
@@ -152,15 +126,24 @@ static struct id_block *visit_block(struct id_shard *shard, struct id_block *blo
     return next;
 }
 
-void ms__ids_visit(struct id_table *table, void (*visit)(struct id_entry entry, void *arg),
-                   void *arg) {
+static void visit_table(struct id_table *table, const struct visit *visit) {
     for (struct id_shard *shard = table->shards; shard <= &table->shards[table->shard_mask];
          shard++) {
         ms__lock(&shard->lock);
         for (size_t bucket = 0; bucket <= shard->bucket_mask; bucket++) {
             struct id_block *block = shard->buckets[bucket];
-            while (block) block = visit_block(shard, block, visit, arg);
+            while (block) block = visit_block(shard, block, visit);
         }
         ms__unlock(&shard->lock);
     }
+}
+
+void ms__ids_visit(struct id_table *table, void (*visit)(struct id_entry entry, void *arg),
+                   void *arg) {
+    visit_table(table, &(struct visit){.each_id = visit, .arg = arg});
+}
+
+void ms__ids_vacate_all(struct id_table *table, void (*take)(void *const *slots, void *arg),
+                        void *arg) {
+    visit_table(table, &(struct visit){.each_block = take, .arg = arg});
 }

@@ -49,12 +49,53 @@ struct id_entry {
 void ms__ids_init(struct id_table *table, bool one_lock);
 void ms__ids_destroy(struct id_table *table);
 
-/* Issues an id and locks it. False, with nothing locked, if memory has run out. */
-bool ms__ids_issue(struct id_table *table, struct id_source *source, struct id_entry *entry);
+static inline uint64_t ms__id_hash(ms_id id) {
+    return id / ID_BLOCK_SIZE * UINT64_C(0x9E3779B97F4A7C15);
+}
 
-struct id_entry ms__ids_lock(struct id_table *table, ms_id id);
+static inline struct id_shard *ms__shard_for(struct id_table *table, ms_id id) {
+    return &table->shards[ms__id_hash(id) >> 60 & table->shard_mask];
+}
+
+static inline struct id_block **ms__bucket_for(const struct id_shard *shard, ms_id id) {
+    return &shard->buckets[ms__id_hash(id) >> 28 & shard->bucket_mask];
+}
+
+/* Under the source's lock. False if memory has run out. */
+bool ms__ids_add_block(struct id_table *table, struct id_source *source);
+
+/* Locks an id whose block the caller knows, as it has not been vacated. */
+static inline struct id_entry ms__ids_lock_in(struct id_table *table, struct id_block *block,
+                                              ms_id id) {
+    struct id_shard *shard = ms__shard_for(table, id);
+    ms__lock(&shard->lock);
+    return (struct id_entry){shard, block, id % ID_BLOCK_SIZE};
+}
+
+/* Issues an id and locks it. False, with nothing locked, if memory has run out. */
+static inline bool ms__ids_issue(struct id_table *table, struct id_source *source,
+                                 struct id_entry *entry) {
+    ms__lock(&source->lock);
+    const bool has_id = LIKELY(source->next % ID_BLOCK_SIZE) || ms__ids_add_block(table, source);
+    struct id_block *block = source->block;
+    const ms_id id = source->next;
+    source->next += has_id;
+    ms__unlock(&source->lock);
+    if (has_id) *entry = ms__ids_lock_in(table, block, id);
+    return has_id;
+}
+
 /* As ms__ids_lock(), for a caller that holds the lock. */
-struct id_entry ms__ids_find(struct id_shard *shard, ms_id id);
+static inline struct id_entry ms__ids_find(struct id_shard *shard, ms_id id) {
+    const unsigned index = id % ID_BLOCK_SIZE;
+    struct id_block *block = *ms__bucket_for(shard, id);
+    while (block && block->first != id - index) block = block->next;
+    return (struct id_entry){shard, block && block->states[index] ? block : NULL, index};
+}
+
+static inline struct id_entry ms__ids_lock(struct id_table *table, ms_id id) {
+    return ms__ids_find(ms__ids_lock_in(table, NULL, id).shard, id);
+}
 
 /* Each id is vacated once, which may move its block, and after that may be forgotten once. */
 void ms__ids_vacate(struct id_entry *entry);
@@ -63,6 +104,10 @@ void ms__ids_forget(struct id_entry entry);
 /* Calls `visit`, under the lock, for each id whose slot is in use. It may vacate and forget any. */
 void ms__ids_visit(struct id_table *table, void (*visit)(struct id_entry entry, void *arg),
                    void *arg);
+
+/* Once no id will be issued: gives `take` each block's slots, under the lock, and vacates them. */
+void ms__ids_vacate_all(struct id_table *table, void (*take)(void *const *slots, void *arg),
+                        void *arg);
 
 static inline void ms__ids_unlock(struct id_entry entry) {
     ms__unlock(&entry.shard->lock);
@@ -85,12 +130,12 @@ static inline void ms__set_slot(struct id_entry entry, void *value) {
     entry.block->slots[entry.index] = value;
 }
 
-/* `block` is only a guess at the id's, and is not read. */
-static inline void ms__ids_prefetch(const struct id_block *block, ms_id id) {
-    const char *bytes = (const char *)block;
-    PREFETCH(bytes);
-    PREFETCH(bytes + offsetof(struct id_block, states) + id % ID_BLOCK_SIZE);
-    PREFETCH(bytes + offsetof(struct id_block, slots) + id % ID_BLOCK_SIZE * sizeof(void *));
+/* Loads the lines of an id that has not been vacated, without its lock, and ignores what they hold.
+ * A processor drops prefetches that come in a crowd. */
+__attribute__((no_sanitize_thread)) static inline void
+ms__ids_warm(const volatile struct id_block *block, ms_id id) {
+    (void)block->states[id % ID_BLOCK_SIZE];
+    (void)block->slots[id % ID_BLOCK_SIZE];
 }
 
 #endif

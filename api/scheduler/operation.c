@@ -21,11 +21,29 @@ static bool must_not_run(const ms_scheduler *scheduler, const struct operation *
            (operation->plan.repeats && ms__count_is_sealed(&scheduler->owner.count));
 }
 
+/* Only a queue that overflows uses a task's link. Until then it holds the id's block, made odd. */
+static void note_block(struct task *task, struct id_block *block) {
+    STORE_RELAXED(&task->job.link.next, (void *)((char *)block + 1));
+}
+
+static struct id_block *noted_block(const struct task *task) {
+    char *link = (char *)LOAD_RELAXED(&task->job.link.next);
+    return (uintptr_t)link % 2 ? (void *)(link - 1) : NULL;
+}
+
+static ALWAYS_INLINE struct id_entry lock_entry_of(struct task *task) {
+    struct id_table *table = &scheduler_of(task)->table;
+    struct id_block *block = noted_block(task);
+    if (LIKELY(block)) return ms__ids_lock_in(table, block, task->id);
+    const struct id_entry entry = ms__ids_lock(table, task->id);
+    note_block(task, entry.block);
+    return entry;
+}
+
 void ms__operation_schedule(ms_scheduler *scheduler, struct lane *lane, struct id_entry entry,
                             struct operation *operation, int64_t delay) {
     ms__set_slot(entry, operation);
-    /* For prefetch_listed(). Only a queue that overflows uses the link. */
-    STORE_RELAXED(&operation->task.job.link.next, (struct link *)entry.block);
+    note_block(&operation->task, entry.block);
     if (delay == 0 || must_not_run(scheduler, operation)) {
         ms__submit(lane, &operation->task.job);
     } else {
@@ -43,7 +61,7 @@ static int run_unlisted(struct task *task, struct fiber *fiber) {
 static int run_listed(struct task *task, struct fiber *fiber) {
     const struct operation *operation = (struct operation *)task;
     ms_scheduler *scheduler = scheduler_of(task);
-    const struct id_entry entry = ms__ids_lock(&scheduler->table, task->id);
+    const struct id_entry entry = lock_entry_of(task);
     uint8_t *state = ms__state_of(entry);
     fiber->scope.seen = LOAD(&scheduler->owner.scope.cancels) & ~(uint32_t)SCOPE_CANCELLED;
     if (must_not_run(scheduler, operation)) *state |= STATE_CANCEL;
@@ -93,7 +111,8 @@ static struct remains end(ms_scheduler *scheduler, struct lane *lane, struct id_
     return remains;
 }
 
-bool ms__operation_cancel(ms_scheduler *scheduler, struct lane *lane, struct id_entry entry) {
+__attribute__((flatten)) bool ms__operation_cancel(ms_scheduler *scheduler, struct lane *lane,
+                                                   struct id_entry entry) {
     uint8_t *state = ms__state_of(entry);
     if (*state & STATE_CANCEL) return false;
     *state |= STATE_CANCEL;
@@ -190,9 +209,9 @@ static void finish_locked(struct operation *operation, struct id_entry entry, st
     if (LOAD(&scheduler->restarting)) wake_restarters(scheduler, id);
 }
 
-static void finish_listed(struct task *task, struct strand *strand, struct ending *ending) {
-    const struct id_entry entry = ms__ids_lock(&scheduler_of(task)->table, task->id);
-    finish_locked((struct operation *)task, entry, strand, ending);
+__attribute__((flatten)) static void finish_listed(struct task *task, struct strand *strand,
+                                                   struct ending *ending) {
+    finish_locked((struct operation *)task, lock_entry_of(task), strand, ending);
 }
 
 /* A reporter may ask for the status of the id that it gets, so the operation is listed after all.
@@ -225,8 +244,10 @@ static void finish_unlisted(struct task *task, struct strand *strand, struct end
 }
 
 static void prefetch_listed(const struct task *task) {
-    PREFETCH(((const struct operation *)task)->timer);
-    ms__ids_prefetch((const void *)LOAD_RELAXED(&task->job.link.next), task->id);
+    const struct timer *timer = ((const struct operation *)task)->timer;
+    const struct id_block *block = noted_block(task);
+    if (timer) (void)LOAD_RELAXED(&timer->state);
+    if (block) ms__ids_warm(block, task->id);
 }
 
 void ms__scheduler_init_roles(ms_scheduler *scheduler) {

@@ -50,7 +50,7 @@ static inline void cancel_listed(ms_scheduler *scheduler, ms_id id, bool only_be
     ms__lane_leave(strand, lane);
 }
 
-void ms_scheduler_cancel(ms_scheduler *scheduler, ms_id id) {
+__attribute__((flatten)) void ms_scheduler_cancel(ms_scheduler *scheduler, ms_id id) {
     if (scheduler && id) cancel_listed(scheduler, id, false);
 }
 
@@ -71,7 +71,9 @@ ms_status ms_scheduler_status(ms_scheduler *scheduler, ms_id id) {
 static uint64_t count_reached(const ms_scheduler *scheduler, ms_status status) {
     uint64_t sum = 0;
     for (unsigned i = 0; i <= scheduler->owner.count.stripe_mask; i++) {
-        sum += LOAD(&scheduler->stripes[i].reached[status]);
+        const struct scheduler_stripe *stripe = &scheduler->stripes[i];
+        sum += LOAD(&stripe->reached[status - MS_STATUS_RUNNING]) +
+               LOAD(&stripe->reached_on_worker[status - MS_STATUS_RUNNING]);
     }
     return sum;
 }

@@ -63,7 +63,9 @@ struct history {
 /* What the threads whose lanes map to it write. */
 struct scheduler_stripe {
     OWN_LINE struct id_source ids;
-    uint64_t reached[MS_STATUS_CRASHED + 1]; /* atomic; how many operations reached each status */
+    /* Atomic: how many operations reached each status, from RUNNING on. Only the worker with this
+     * stripe's index writes the second, so it needs no atomic step. */
+    uint64_t reached[MS_STATUS_CRASHED], reached_on_worker[MS_STATUS_CRASHED];
     struct lock lock;
     LIST_HEAD(, drain_call) drain_calls; /* under `lock` */
 };
@@ -99,8 +101,16 @@ static inline struct scheduler_stripe *ms__stripe_of(ms_scheduler *scheduler,
     return &scheduler->stripes[lane->index & scheduler->owner.count.stripe_mask];
 }
 
+/* It is a full fence for RUNNING. */
 static inline void ms__tally(ms_scheduler *scheduler, const struct lane *lane, ms_status status) {
-    FETCH_ADD(&ms__stripe_of(scheduler, lane)->reached[status], 1);
+    struct scheduler_stripe *stripe = ms__stripe_of(scheduler, lane);
+    const unsigned index = status - MS_STATUS_RUNNING;
+    if (status != MS_STATUS_RUNNING && lane->worker &&
+        lane->index <= scheduler->owner.count.stripe_mask) {
+        STORE(&stripe->reached_on_worker[index], stripe->reached_on_worker[index] + 1);
+    } else {
+        FETCH_ADD(&stripe->reached[index], 1);
+    }
 }
 
 static inline bool ms__scheduler_is_closed(const ms_scheduler *scheduler) {

@@ -49,13 +49,13 @@ struct endpoint {
     uint32_t edges, input_edges; /* atomic; changed under `lock` */
     uint32_t drained_at; /* atomic; at this count of input edges there was nothing to read */
     enum medium medium;
-    bool reads_stop_short; /* atomic; at the end of the stream or at urgent data */
+    bool reads_stop_short;        /* atomic; at the end of the stream or at urgent data */
     uint8_t set : 4, loyalty : 4; /* under `lock`; see follow() */
-    uint8_t streak;        /* these two are the socket's, and fill what would be padding */
+    uint8_t streak;               /* these two are the socket's, and fill what would be padding */
     uint32_t references;
     /* Under `lock`, and alive while it is set; NULL until the first wait. */
     struct reactor *reactor;
-    struct io_list waiters; /* under `lock` */
+    struct io_list waiters;        /* under `lock` */
     SLIST_ENTRY(endpoint) sharers; /* of its number in the reactor; under that slot's lock */
 };
 

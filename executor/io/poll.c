@@ -97,8 +97,7 @@ bool ms__reactor_sleep(struct reactor *reactor, int64_t deadline, bool ignores_e
     const int64_t left = deadline - ms__system_time(CLOCK_MONOTONIC);
     if (left <= 0) return false;
     const struct timespec timeout = {left / 1000000000, left % 1000000000};
-    const int ready =
-        ppoll(watched, 1 + sets, deadline == NO_DEADLINE ? NULL : &timeout, NULL);
+    const int ready = ppoll(watched, 1 + sets, deadline == NO_DEADLINE ? NULL : &timeout, NULL);
     if (ready < 0 && errno != EINTR) {
         /* It refuses more descriptors than RLIMIT_NOFILE allows. epoll_wait() does not. */
         nanosleep(&(struct timespec){.tv_nsec = MIN(left, BLIND_NAP_NS)}, NULL);

@@ -4,8 +4,8 @@
  * set of the worker that mostly waits on it, so that its task, and the kernel's state for it, stay
  * in one cache. A worker polls its own set when it runs out of jobs, and on its fair turn if nobody
  * has for a while. Any worker may poll any set, so one that a task holds keeps nothing from the
- * others: an idle worker polls them all, and a busy one those that have been left for longer. One sleeping worker, the
- * watcher, sleeps on all the sets; idle.c sees to it that there is one.
+ * others: an idle worker polls them all, and a busy one those that have been left for longer. One
+ * sleeping worker, the watcher, sleeps on all the sets; idle.c sees to it that there is one.
  *
  * An event carries a descriptor number, which leads through a table to the endpoints that have it
  * now. So one that arrives after a close is at worst a needless try for another endpoint. */

@@ -72,7 +72,8 @@ unsigned ms__ring_run(struct ring *ring, struct io *const *ios, int *results, un
         io_uring_cq_advance(&ring->uring, seen);
         left -= (int)seen;
     }
-    for (int i = 0; ring->is_under_valgrind && i < submitted; i++) show_to_valgrind(ios[i], results[i]);
+    for (int i = 0; ring->is_under_valgrind && i < submitted; i++)
+        show_to_valgrind(ios[i], results[i]);
     return (unsigned)MAX(submitted, 0);
 }
 

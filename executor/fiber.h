@@ -19,7 +19,7 @@ struct wake_mark {
 /* It lives in a pool rather than on its stack, so that a waker touches no stack's page. */
 struct fiber {
     OWN_LINE struct scope scope; /* the task's own */
-    struct task *task;           /* NULL between tasks */
+    struct task *task;           /* the one that it runs, or ran last */
     struct fiber *ahead;         /* atomic; a guess, for prefetching: see scope.c */
     ms_id id;                    /* atomic; the task's, or 0 between tasks */
     const char *name;            /* the task's; changed under scope.lock */

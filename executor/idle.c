@@ -35,6 +35,10 @@ enum {
     HAULS_BEFORE_NAP = 8,
 };
 
+static int64_t system_now(void) {
+    return ms__system_time(CLOCK_MONOTONIC);
+}
+
 static uint64_t *word_of(struct worker *worker) {
     return &worker->lane.runtime->sleepers[worker->lane.index / 64];
 }
@@ -114,11 +118,13 @@ void ms__stop_workers(ms_runtime *runtime) {
         ms__wake_worker(&runtime->workers[i]);
 }
 
-static bool may_have_missed_a_job(ms_runtime *runtime) {
+/* Comes before a last look. False if the look may miss a job after all, as the kernel refused. */
+static bool expose_queues(ms_runtime *runtime) {
+    bool exposed = true;
     for (unsigned i = 0; i < ms__worker_threads(runtime); i++) {
-        if (!ms__bias_expose(&runtime->workers[i].lane.bias)) return true;
+        exposed &= ms__bias_expose(&runtime->workers[i].lane.bias);
     }
-    return ms__any_job(runtime);
+    return exposed;
 }
 
 /* By a searcher that stops. The last one passes on what it leaves behind. */
@@ -126,7 +132,7 @@ static void stop_searching(ms_runtime *runtime) {
     if (FETCH_SUB(&runtime->searching, 1) > 1) return;
     if (!LOAD(&runtime->sleeping)) {
         ms__spares_watch(runtime);
-    } else if (may_have_missed_a_job(runtime) || ms__any_private_fork(runtime) ||
+    } else if (!expose_queues(runtime) || ms__any_job(runtime) || ms__any_private_fork(runtime) ||
                (LOAD(&runtime->reactor) && !watcher_of(runtime))) {
         ms__wake_any_worker(runtime);
     }
@@ -163,7 +169,8 @@ static bool sleep_until(struct worker *worker, int64_t deadline) {
     FETCH_ADD(&runtime->sleeping, 1);
     FETCH_OR(word_of(worker), bit_of(worker));
     FETCH_SUB(&runtime->searching, 1);
-    const bool stays_up = is_called_for(worker) || may_have_missed_a_job(runtime) ||
+    if (!expose_queues(runtime)) deadline = MIN(deadline, system_now() + NAP_NS);
+    const bool stays_up = is_called_for(worker) || ms__any_job(runtime) ||
                           ms__virtual_is_due(runtime) || ms__fork_raid(worker);
     if (stays_up && claim_to_search(worker)) return false;
     block(worker, deadline, LOAD(&runtime->reactor));
@@ -175,10 +182,6 @@ static void go_off_duty(struct worker *worker) {
     (void)EXCHANGE(&worker->off_duty, true);
     stop_searching(worker->lane.runtime);
     if (!is_called_for(worker) || !claim_to_search(worker)) block(worker, NO_DEADLINE, NULL);
-}
-
-static int64_t system_now(void) {
-    return ms__system_time(CLOCK_MONOTONIC);
 }
 
 static void let_a_round_pass(void) {

@@ -6,7 +6,7 @@
 
 void ms__wake_any_worker(ms_runtime *runtime);
 
-/* Follows every push of a job that others may take, and a full fence. */
+/* Follows every push of a job that others may take, and an ms__bias_fence() of the lane. */
 static inline void ms__notify(ms_runtime *runtime) {
     if (UNLIKELY(LOAD(&runtime->sleeping) && !LOAD(&runtime->searching)))
         ms__wake_any_worker(runtime);

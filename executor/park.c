@@ -68,10 +68,8 @@ static ALWAYS_INLINE struct job *rotate(struct lane *lane, struct fiber *fiber) 
     ms__fifo_push(&lane->ready, &fiber->job.link);
     struct link *oldest = ms__fifo_pop(&lane->ready, alone);
     ms__bias_end(&lane->bias, alone);
-    if (!alone) {
-        ck_pr_fence_atomic_load(); /* the push before the read of the counts; see idle.c */
-        ms__notify(lane->runtime);
-    }
+    if (!alone) ck_pr_fence_atomic_load(); /* the push before the read of the counts; see idle.c */
+    ms__notify(lane->runtime);
     return (struct job *)oldest;
 }
 

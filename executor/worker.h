@@ -66,7 +66,7 @@ static inline void ms__submit(struct lane *lane, struct job *job) {
     ms__announce(lane);
 }
 
-/* Each push is also the fence that a notice needs. */
+/* It is also as good as the ms__bias_fence() that a notice needs. */
 static ALWAYS_INLINE void ms__push_children(struct worker *worker, struct link *const *links,
                                             unsigned count) {
     const bool alone = ms__bias_begin(&worker->lane.bias);

@@ -71,6 +71,18 @@ RUNTIME_TEST(every_worker_takes_part) {
     }
 }
 
+TEST_ON(an_idle_worker_takes_from_one_that_has_had_its_queues_to_itself,
+        SEVERAL_WORKERS | FROM_TASK | NO_SPARES) {
+    ms_group *group = open_group();
+    MS_SCOPED(group);
+    struct probe child = {0};
+    for (unsigned round = 1; round <= 5; round++) {
+        for (int i = 0; i < 5000; i++) CHECK_OK(ms_run(NULL, succeed, NULL));
+        spawn(group, &child);
+        SPIN_UNTIL(LOAD(&child.ends) == round);
+    }
+}
+
 TEST_ON(an_idle_worker_runs_what_a_computing_task_started_or_woke,
         SEVERAL_WORKERS | FROM_TASK | NO_SPARES) {
     ms_group *group = open_group();

@@ -194,3 +194,42 @@ TEST_ON(sends_do_not_wait_for_all_of_a_long_queue,
         destroy_pair(&queue.pair);
     }
 }
+
+struct relay {
+    struct pair pair;
+    unsigned arrivals, turn; /* atomic */
+};
+
+enum { RELAY_TURNS = 20, WAITS_PER_TURN = 20 };
+
+/* Two of these are pinned to different workers, and take turns to wait on one socket. */
+static int wait_in_turn(void *arg) {
+    struct relay *relay = arg;
+    const unsigned first = FETCH_ADD(&relay->arrivals, 1);
+    SPIN_UNTIL(LOAD(&relay->arrivals) == 2);
+    for (unsigned turn = first; turn < RELAY_TURNS; turn += 2) {
+        WAIT_UNTIL(LOAD(&relay->turn) == turn);
+        for (int i = 0; i < WAITS_PER_TURN; i++) {
+            expect_text(relay->pair.near, "ping");
+            send_text(relay->pair.near, "x");
+        }
+        STORE(&relay->turn, turn + 1);
+    }
+    return MS_OK;
+}
+
+TEST_ON(a_socket_that_follows_its_waiters_between_workers_misses_no_event,
+        SEVERAL_WORKERS | OUTSIDE) {
+    struct relay relay = {.pair = tcp_pair()};
+    MS_DEFER(destroy_pair, &relay.pair);
+    ms_group *group = open_group();
+    MS_SCOPED(group);
+    ms_start_options options = MS_START_OPTIONS_INIT;
+    options.pinned = true;
+    for (int i = 0; i < 2; i++) CHECK_OK(ms_group_try_with(group, &options, wait_in_turn, &relay));
+    for (int i = 0; i < RELAY_TURNS * WAITS_PER_TURN; i++) {
+        send_text(relay.pair.far, "ping");
+        SPIN_UNTIL(ms_recv(relay.pair.far, &(char){0}, 1, NO_WAIT, &(size_t){0}) == MS_OK);
+    }
+    CHECK_OK(ms_group_join(group));
+}

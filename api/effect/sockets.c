@@ -217,7 +217,7 @@ static void start(ms_operation *operation, void *state, const struct io_kind *ki
     operation->private_total = order.size;
     ms__socket_hold(order.socket);
     const unsigned streak = LOAD_RELAXED(&endpoint->streak) + 1U;
-    STORE_RELAXED(&endpoint->streak, (uint16_t)streak);
+    STORE_RELAXED(&endpoint->streak, (uint8_t)streak);
     if (LIKELY(streak <= LONGEST_STREAK)) {
         proceed(transfer, host);
         return;

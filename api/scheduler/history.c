@@ -51,6 +51,7 @@ struct extras *ms__history_add(ms_scheduler *scheduler, struct lane *lane, struc
     const ms_id id = append(&scheduler->history, ms__id_of(entry));
     if (!id) return NULL;
     struct id_entry evicted = ms__ids_find(entry.shard, id);
+    if (!evicted.block) __builtin_unreachable(); /* the history holds only known ids */
     struct extras *extras = drop_recipe(lane, &evicted);
     ms__ids_forget(evicted);
     return extras;

@@ -30,6 +30,10 @@ static int fill_reactor(struct reactor *reactor, ms_runtime *runtime) {
         reactor->epolls[reactor->set_count++] = epoll;
     }
     if (reactor->set_count == 0) return -errno;
+    /* Where descriptors are short, the program has more need of them. */
+    while (reactor->set_count < wanted && reactor->set_count > 1) {
+        close(reactor->epolls[--reactor->set_count]);
+    }
     if (!runtime->settings.io_uring) return MS_OK;
     reactor->batches = ms__batches_create(runtime);
     return reactor->batches ? MS_OK : -ENOMEM;

@@ -121,6 +121,27 @@ TEST(without_membarrier_an_idle_worker_still_takes_the_deepest_forks) {
     }
 }
 
+static int run_many_small_tasks(void *unused) {
+    for (int i = 0; i < 5000; i++) CHECK_OK(ms_run(NULL, succeed, unused));
+    return MS_OK;
+}
+
+static int lose_membarrier_and_go_on(ms_group *group, void *unused) {
+    run_many_small_tasks(unused);
+    STORE(&refusals.membarrier, true);
+    for (int i = 0; i < 8; i++) CHECK_OK(ms_group_try(group, run_many_small_tasks, unused));
+    return MS_OK;
+}
+
+static int lose_membarrier(void *unused) {
+    return ms_with_group(MS_FOREVER, lose_membarrier_and_go_on, unused);
+}
+
+TEST(a_sandbox_that_forbids_membarrier_later_loses_no_task) {
+    refuse((struct refusals){0});
+    CHECK_OK(ms_run(test_runtime, lose_membarrier, NULL));
+}
+
 TEST(without_either_random_programs_keep_the_invariants) {
     refuse((struct refusals){.guard_regions = true, .membarrier = true});
     for (uint64_t seed = 10 + scaled(50); seed && try_on_threads(test_runtime, seed);) seed--;

@@ -134,7 +134,7 @@ WRAPPER(int, pthread_join, (pthread_t thread, void **result)) {
 
 /* Both ABIs pass these in registers, however many there are. */
 WRAPPER(long, syscall, (long number, long a, long b, long c, long d, long e, long f)) {
-    if (number == SYS_membarrier && refusals.membarrier) {
+    if (number == SYS_membarrier && __atomic_load_n(&refusals.membarrier, __ATOMIC_RELAXED)) {
         errno = EPERM;
         return -1;
     }

@@ -51,8 +51,12 @@ SCENARIO(idle_a_busy_workers_child_is_stolen, .preemptions = 2) {
     await_flag(&first_ran);
 }
 
-static int go_private_and_start_a_child(void *group) {
+static void go_private(void) {
     for (int i = 0; i < 2; i++) ms__bias_review(&ms__current()->lane->bias);
+}
+
+static int go_private_and_start_a_child(void *group) {
+    go_private();
     raise_flag(&second_ran);
     return start_a_child_and_hold_the_worker(group);
 }
@@ -84,6 +88,35 @@ SCENARIO(idle_a_pinned_task_wakes_its_own_worker, .preemptions = 2) {
     EXPECT_OK(ms_scheduler_submit(scheduler, &options, await_completion, completion, NULL));
     await_flag(&first_ran);
     ms_completion_complete(completion, NULL);
+    await_flag(&second_ran);
+}
+
+static ms_completion *gate;
+
+static int go_private_and_yield(void *flag) {
+    await_flag(&first_ran);
+    go_private();
+    ms_yield_now();
+    return raise_flag_in_task(flag);
+}
+
+static int start_a_yielder_and_later_hold_the_worker(void *group) {
+    EXPECT_OK(ms_group_try(group, go_private_and_yield, &second_ran));
+    EXPECT_OK(ms_completion_await(gate, MS_FOREVER, NULL));
+    return hold_the_worker(&second_ran);
+}
+
+/* Nobody but its own worker is told of a pinned task. */
+SCENARIO(idle_a_task_that_yields_to_a_pinned_one_is_stolen, .preemptions = 2) {
+    start_runtime(2);
+    ms_group *group = open_group(MS_FOREVER);
+    EXPECT_OK(ms_completion_create(&gate));
+    ms_start_options options = MS_START_OPTIONS_INIT;
+    options.pinned = true;
+    EXPECT_OK(ms_group_try_with(group, &options, start_a_yielder_and_later_hold_the_worker, group));
+    begin_exploring();
+    ms_completion_complete(gate, NULL);
+    raise_flag(&first_ran);
     await_flag(&second_ran);
 }
 

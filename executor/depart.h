@@ -56,7 +56,7 @@ static ALWAYS_INLINE struct arrival ms__arrival_for(struct worker *worker, struc
         ms__submit(&worker->lane, job);
         return (struct arrival){0};
     }
-    if (UNLIKELY(fiber->pinned_to) && fiber->pinned_to != worker) {
+    if (UNLIKELY(fiber->pinned_to && fiber->pinned_to != worker)) {
         ms__send_home(&worker->lane, fiber);
         return (struct arrival){0};
     }
@@ -75,17 +75,16 @@ static ALWAYS_INLINE struct arrival ms__arrival_for(struct worker *worker, struc
 static ALWAYS_INLINE int ms__switch_to(struct worker *worker, struct context *from,
                                        struct arrival next) {
     struct fiber *fiber = next.fiber;
-    struct context *to = &worker->home;
-    struct strand *strand = NULL;
-    if (LIKELY(fiber)) {
-        to = &fiber->context;
-        strand = &fiber->strand;
-        STORE_RELAXED(&strand->lane, &worker->lane);
-        *worker->errno_address = fiber->saved_errno;
+    if (UNLIKELY(!fiber)) {
+        STORE(&worker->fiber, NULL);
+        *worker->running = NULL;
+        return ms__context_switch(from, &worker->home, MS_OK);
     }
+    STORE_RELAXED(&fiber->strand.lane, &worker->lane);
     STORE(&worker->fiber, fiber);
-    *worker->running = strand;
-    return ms__context_switch(from, to, next.result);
+    *worker->running = &fiber->strand;
+    *worker->errno_address = fiber->saved_errno;
+    return ms__context_switch(from, &fiber->context, next.result);
 }
 
 #endif

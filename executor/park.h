@@ -21,7 +21,7 @@ static ALWAYS_INLINE void ms__resume(struct strand *waker, struct strand *parked
     struct lane *lane = waker->lane;
     if (UNLIKELY(!lane) || UNLIKELY(lane->runtime != fiber->runtime) ||
         UNLIKELY(fiber->pinned_to) || UNLIKELY(parked->resume_first) ||
-        ms__is_tracing(lane->runtime)) {
+        UNLIKELY(ms__is_tracing(lane->runtime))) {
         ms__resume_in_full(waker, fiber);
     } else {
         COUNT(&lane->wakes, 1);

@@ -29,7 +29,7 @@ static void set_name(struct fiber *fiber, const char *name) {
     ms__unlock(&fiber->scope.lock);
 }
 
-static NOINLINE int begin_task(struct fiber *fiber) {
+static ALWAYS_INLINE int begin_task(struct fiber *fiber) {
     struct task *task = fiber->task;
     const struct role *role = task->job.role;
     STORE_RELAXED(&fiber->owner, role->owner);

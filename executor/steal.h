@@ -15,16 +15,24 @@ void ms__prefetch_next_fibers(const struct link *link);
 struct job *ms__fair_job(struct worker *worker);
 struct job *ms__remaining_job(struct worker *worker);
 
+static ALWAYS_INLINE struct link *ms__pop_own(struct worker *worker, bool alone) {
+    struct link *link = ms__deque_pop(&worker->children, NULL, alone);
+    return link ? link : ms__fifo_pop(&worker->lane.ready, alone);
+}
+
 /* A job from the worker's own queues, or NULL. */
 static ALWAYS_INLINE struct job *ms__own_job(struct worker *worker) {
     if (UNLIKELY((worker->ticks & worker->fair_turn_mask) == 0)) {
         struct job *job = ms__fair_job(worker);
         if (job) return job;
     }
-    const bool alone = ms__bias_begin(&worker->lane.bias);
-    struct link *link = ms__deque_pop(&worker->children, NULL, alone);
-    if (!link) link = ms__fifo_pop(&worker->lane.ready, alone);
-    ms__bias_end(&worker->lane.bias, alone);
+    struct link *link;
+    if (LIKELY(ms__bias_begin(&worker->lane.bias))) {
+        link = ms__pop_own(worker, true);
+        ms__bias_end(&worker->lane.bias, true);
+    } else {
+        link = ms__pop_own(worker, false);
+    }
     return LIKELY(link) ? (struct job *)link : ms__remaining_job(worker);
 }
 

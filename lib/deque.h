@@ -80,8 +80,8 @@ static inline struct link *ms__deque_pop(struct deque *deque, const struct link 
                                          bool alone) {
     uint64_t ends = LOAD_RELAXED(&deque->ends);
     for (;;) {
+        if (ms__deque_bottom(ends) == ms__deque_top(ends)) return NULL;
         const unsigned span = ms__deque_span(ends);
-        if (span == 0) return NULL;
         uint64_t popped = ends - DEQUE_BOTTOM_ONE;
         struct link *link = LOAD_RELAXED(&deque->slots[ms__deque_bottom(popped) % DEQUE_SIZE]);
         if (wanted && link != wanted) return NULL;

@@ -64,6 +64,10 @@ static inline bool launch(ms_scheduler *scheduler, struct lane *lane,
 static inline int admit(ms_scheduler *scheduler, const struct request *request) {
     struct strand *strand = ms__current();
     struct lane *lane = ms__lane_enter(strand, scheduler->owner.runtime);
+    if (request->recipe.plan.repeats && !LOAD(&scheduler->has_repeats)) {
+        STORE(&scheduler->has_repeats, true);
+        ms__fence(); /* before admission reads the seal; a close does the reverse */
+    }
     int error = MS_CLOSED;
     if (LIKELY(!ms__scope_cancelled(&scheduler->owner.scope) &&
                ms__owner_admit(&scheduler->owner, lane))) {

@@ -81,6 +81,7 @@ struct ms_scheduler {
     struct scheduler_stripe *stripes;
     bool has_limit;
     bool has_extras;     /* atomic */
+    bool has_repeats;    /* atomic; set before such an operation is admitted */
     unsigned restarting; /* atomic; the length of `restarters` */
     struct owner owner;
 

@@ -71,22 +71,33 @@ static struct fiber *once_saved(struct fiber *fiber) {
     return fiber;
 }
 
-struct fiber *ms__fiber_take(struct worker *worker, unsigned stack_class) {
+/* Fibers that were shared together are neighbours in memory, so a worker takes several. */
+static NOINLINE struct fiber *take_shared(struct worker *worker, unsigned stack_class) {
     ms_runtime *runtime = worker->lane.runtime;
-    if (LIKELY(stack_class == runtime->default_stack_class && worker->idle_fiber_count)) {
-        worker->idle_fiber_count--;
-        return pop(&worker->idle_fibers);
-    }
     struct stack_class *shared = &runtime->stack_classes[stack_class];
+    const unsigned most_kept =
+        stack_class == runtime->default_stack_class ? WORKER_KEEPS / 2 - 1 : 0;
     struct fiber *fiber = NULL;
     ms__lock(&shared->lock);
     if (shared->idle) {
         fiber = pop(&shared->idle);
-        shared->idle_count--;
+        const unsigned kept = (unsigned)MIN(shared->idle_count - 1, most_kept);
+        for (unsigned i = 0; i < kept; i++) push(&worker->idle_fibers, pop(&shared->idle));
+        worker->idle_fiber_count += kept;
+        shared->idle_count -= 1 + kept;
         shared->stayed_idle = MIN(shared->stayed_idle, shared->idle_count);
     }
     ms__unlock(&shared->lock);
     return fiber ? once_saved(fiber) : create(worker, stack_class);
+}
+
+struct fiber *ms__fiber_take(struct worker *worker, unsigned stack_class) {
+    if (UNLIKELY(stack_class != worker->lane.runtime->default_stack_class ||
+                 worker->idle_fiber_count == 0)) {
+        return take_shared(worker, stack_class);
+    }
+    worker->idle_fiber_count--;
+    return pop(&worker->idle_fibers);
 }
 
 /* `first` to `last` is a list of `count` fibers of one class. */

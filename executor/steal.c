@@ -45,7 +45,7 @@ void ms__prefetch_jobs(struct link *const *links, unsigned count) {
 
 void ms__prefetch_next_fibers(const struct link *link) {
     const struct job *job = (const struct job *)link;
-    if (!job->role) PREFETCH(LOAD_RELAXED(&CONTAINER(job, struct fiber, job)->ahead));
+    if (!job->role) ms__fiber_prefetch(LOAD_RELAXED(&CONTAINER(job, struct fiber, job)->ahead));
 }
 
 /* Queues the batch from `first` on. Nobody could see it in transit, so sleepers are told again. */

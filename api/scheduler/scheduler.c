@@ -110,7 +110,8 @@ static void stop(struct owner *owner) {
     if (ms__count_seal(&owner->count)) {
         scheduler->closed_on_work = ms_scheduler_count(scheduler).running > 0;
         ms__places_close(&scheduler->places);
-        if (scheduler->drain_time && LOAD(&scheduler->has_repeats)) cancel_listed(scheduler, 0, true);
+        if (scheduler->drain_time && LOAD(&scheduler->has_repeats))
+            cancel_listed(scheduler, 0, true);
         ms__timeout_start(&scheduler->drain, scheduler->drain_time);
         ms__drain_calls_end(scheduler);
     }

@@ -75,16 +75,18 @@ static ALWAYS_INLINE struct arrival ms__arrival_for(struct worker *worker, struc
 static ALWAYS_INLINE int ms__switch_to(struct worker *worker, struct context *from,
                                        struct arrival next) {
     struct fiber *fiber = next.fiber;
-    if (UNLIKELY(!fiber)) {
-        STORE(&worker->fiber, NULL);
-        *worker->running = NULL;
-        return ms__context_switch(from, &worker->home, MS_OK);
+    struct context *to = &worker->home;
+    struct strand *strand = NULL;
+    if (LIKELY(fiber)) {
+        to = &fiber->context;
+        strand = &fiber->strand;
+        STORE_RELAXED(&strand->lane, &worker->lane);
+        *worker->errno_address = fiber->saved_errno;
     }
-    STORE_RELAXED(&fiber->strand.lane, &worker->lane);
     STORE(&worker->fiber, fiber);
-    *worker->running = &fiber->strand;
-    *worker->errno_address = fiber->saved_errno;
-    return ms__context_switch(from, &fiber->context, next.result);
+    *worker->running = strand;
+    /* One call, so that tasks which wait alike have one backtrace and fold in a dump. */
+    return ms__context_switch(from, to, next.result);
 }
 
 #endif

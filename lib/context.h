@@ -87,11 +87,12 @@ static ALWAYS_INLINE int ms__context_switch(struct context *from, struct context
 /* Gives the running context the floating-point modes that a new one has. On x86-64 it is reading
  * them that is slow, and on aarch64 writing. */
 static inline void ms__context_reset_modes(void) {
-    static const fpu_control_t defaults = _FPU_DEFAULT;
 #ifdef __x86_64__
+    static const fpu_control_t defaults = _FPU_DEFAULT;
     _mm_setcsr(_MM_MASK_MASK);
 #else
-    fpu_control_t modes;
+    const uint64_t defaults = _FPU_DEFAULT; /* as wide as the register, or clang warns */
+    uint64_t modes;
     _FPU_GETCW(modes);
     if (LIKELY(modes == defaults)) return;
 #endif

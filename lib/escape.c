@@ -80,7 +80,8 @@ void ms__write_escaped(FILE *stream, const char *text, enum dialect dialect) {
 }
 
 void ms__copy_characters(char *copy, size_t size, const char *text) {
-    size_t length = strnlen(text, size);
+    size_t length = 0; /* gcc warns of strnlen() once it sees a short constant text */
+    while (length < size && text[length]) length++;
     if (length == size) {
         for (size_t next = 0; next < size; next += decode(text + next).length) length = next;
     }

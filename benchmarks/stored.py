@@ -11,7 +11,6 @@ Json = dict[str, Any]
 PERCENTILES = {"p50": "p50", "p90": "p90", "value": "p99", "p999": "p99.9"}
 NAMES = {
     "product": "mstasks",
-    "product-epoll": "mstasks on epoll",
     "go": "Go",
     "libuv": "libuv",
     "rayon": "Rayon",

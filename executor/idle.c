@@ -31,8 +31,6 @@ enum {
     NAP_NS = 100000,
     /* A worker whose last wait for work was longer looks only once before it sleeps again. */
     SPARSE_NS = 100000,
-    STREAM_NS = 20000,
-    HAULS_BEFORE_NAP = 8,
 };
 
 static int64_t system_now(void) {
@@ -231,31 +229,18 @@ static bool pass_time(struct worker *worker) {
     return slept;
 }
 
-/* A producer that streams tiny jobs loses more to each visit than the jobs take to run. So after
- * several short stints on what little had gathered, the worker naps. True if the search need not
- * wait before its first look. */
-static bool let_jobs_gather(struct worker *worker, int64_t now) {
-    if (worker->haul == BATCH_SIZE) return true;
-    const bool is_streaming = worker->haul > 1 && now - worker->busy_since < STREAM_NS;
-    worker->small_hauls = is_streaming ? worker->small_hauls + 1 : 0;
-    if (worker->small_hauls <= HAULS_BEFORE_NAP) return false;
-    ms__futex_wait(&worker->roused, 0, now + STREAM_NS);
-    return true;
-}
-
-struct job *ms__await_job(struct worker *worker, int64_t now) {
+struct job *ms__await_job(struct worker *worker) {
     ms_runtime *runtime = worker->lane.runtime;
     ms__bias_give_up(&worker->lane.bias);
     FETCH_ADD(&runtime->searching, 1);
     if (UNLIKELY(runtime->timers.clock.is_virtual)) ms__virtual_note_progress(worker);
-    bool at_once = let_jobs_gather(worker, now);
+    bool at_once = worker->haul == BATCH_SIZE; /* so more are likely to be waiting */
     for (bool rested = false; !LOAD(&runtime->stopping); at_once = rested = pass_time(worker)) {
         worker->left_a_job = false;
         worker->haul = 0;
         struct job *job = search(worker, at_once);
         if (job) {
             worker->hauled_at = worker->ticks;
-            if (rested) worker->small_hauls = 0;
             if (!rested) worker->work_is_sparse = false;
             stop_searching(runtime);
             if (ms__worker_threads(runtime) == 1) ms__bias_review(&worker->lane.bias);

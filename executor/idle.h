@@ -36,7 +36,7 @@ bool ms__wake_worker(struct worker *worker);
 
 void ms__stop_workers(ms_runtime *runtime);
 
-/* Searches and sleeps until it has a job. NULL once the runtime stops. `now` is system time. */
-struct job *ms__await_job(struct worker *worker, int64_t now);
+/* Searches and sleeps until it has a job. NULL once the runtime stops. */
+struct job *ms__await_job(struct worker *worker);
 
 #endif

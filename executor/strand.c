@@ -10,7 +10,8 @@ NOINLINE struct strand *ms__current(void) {
     return LIKELY(strand) ? strand : &own.strand;
 }
 
-NOINLINE struct ms_private_forks *ms_private_current_forks(void) {
+/* Every fork calls it, and where it fell in a line has changed that cost by a sixth. */
+OWN_LINE NOINLINE struct ms_private_forks *ms_private_current_forks(void) {
     struct strand *strand = ms__running;
     return strand ? &strand->forks : NULL;
 }

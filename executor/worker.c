@@ -26,13 +26,14 @@ void ms__worker_init(struct worker *worker, ms_runtime *runtime, unsigned index)
 }
 
 static void become_busy(struct worker *worker) {
-    worker->busy_since = ms__toggle_busy(&worker->counters);
+    ms__toggle_busy(&worker->counters);
     if (worker->lane.runtime->settings.watchdog) ms__watchdog_wake(worker->lane.runtime);
 }
 
 static struct job *idle_until_job(struct worker *worker) {
     if (ms__is_tracing(worker->lane.runtime)) ms__trace_run(&worker->lane, NULL);
-    struct job *job = ms__await_job(worker, ms__toggle_busy(&worker->counters));
+    ms__toggle_busy(&worker->counters);
+    struct job *job = ms__await_job(worker);
     if (job) become_busy(worker);
     return job;
 }

@@ -28,8 +28,6 @@ struct worker {
     bool work_is_sparse;
     unsigned fair_turn_mask;  /* 0 with a seed, when every turn is drawn from `shuffle` */
     unsigned haul, hauled_at; /* how many jobs its last search took, and at which tick */
-    unsigned small_hauls;     /* in a row; see let_jobs_gather() */
-    int64_t busy_since;
     unsigned victim;
     unsigned bias_reviewed_at; /* in ticks */
     struct context home;       /* the thread's own stack, where it searches and sleeps */

@@ -19,12 +19,10 @@ static inline bool ms__is_busy(const struct counters *counters) {
     return LOAD(&counters->busy) & 1;
 }
 
-/* By the worker, when it begins to be busy and when it stops. Returns the time. */
-static inline int64_t ms__toggle_busy(struct counters *counters) {
-    const int64_t now = ms__system_time(CLOCK_MONOTONIC);
-    const int64_t step = 2 * now - 1;
+/* By the worker, when it begins to be busy and when it stops. */
+static inline void ms__toggle_busy(struct counters *counters) {
+    const int64_t step = 2 * ms__system_time(CLOCK_MONOTONIC) - 1;
     STORE(&counters->busy, counters->busy + (counters->busy & 1 ? step : -step));
-    return now;
 }
 
 /* It never falls, though the worker may have read the clock and not yet stored it. */

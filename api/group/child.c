@@ -35,10 +35,15 @@ static bool was_cut_short(const struct ending *ending) {
     return ending->cancelled && (ending->result == MS_OK || ending->result == MS_CANCELLED);
 }
 
+/* Whether the group is closing, and has yet to learn that this left a task unfinished. */
+static bool must_mark_cut_short(const ms_group *group) {
+    return LOAD(&group->closing) && !LOAD(&group->cut_short);
+}
+
 /* For a task that did not complete. */
 static ms_status stop_group(ms_group *group, const struct task *task, struct strand *strand,
                             struct ending *ending) {
-    if (LOAD(&group->closing) && !LOAD(&group->cut_short)) STORE(&group->cut_short, true);
+    if (must_mark_cut_short(group)) STORE(&group->cut_short, true);
     if (was_cut_short(ending)) {
         ms__group_note_stop(group);
         return MS_STATUS_CANCELLED;
@@ -73,8 +78,7 @@ static NOINLINE void finish_in_full(struct child *child, struct strand *strand,
 static bool adds_nothing(const struct child *child, const struct ending *ending) {
     if (LIKELY(!ending->cancelled)) return ending->result == MS_OK;
     const ms_group *group = CONTAINER(child->task.job.role->owner, ms_group, owner);
-    return was_cut_short(ending) && ms__group_has_noted_stop(group) &&
-           (!LOAD(&group->closing) || LOAD(&group->cut_short));
+    return was_cut_short(ending) && ms__group_has_noted_stop(group) && !must_mark_cut_short(group);
 }
 
 static void finish(struct task *task, struct strand *strand, struct ending *ending) {

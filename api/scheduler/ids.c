@@ -57,8 +57,7 @@ bool ms__ids_add_block(struct id_table *table, struct id_source *source) {
     block->unvacated = block->unforgotten = ID_BLOCK_SIZE;
     source->block = block;
     source->next = block->first;
-    struct id_shard *shard = ms__shard_for(table, block->first);
-    ms__lock(&shard->lock);
+    struct id_shard *shard = ms__lock_shard_for(table, block->first);
     if (shard->block_count++ > shard->bucket_mask + 1) grow(shard);
     file_block(shard, block);
     ms__unlock(&shard->lock);

@@ -53,10 +53,6 @@ static inline uint64_t ms__id_hash(ms_id id) {
     return id / ID_BLOCK_SIZE * UINT64_C(0x9E3779B97F4A7C15);
 }
 
-static inline struct id_shard *ms__shard_for(struct id_table *table, ms_id id) {
-    return &table->shards[ms__id_hash(id) >> 60 & table->shard_mask];
-}
-
 static inline struct id_block **ms__bucket_for(const struct id_shard *shard, ms_id id) {
     return &shard->buckets[ms__id_hash(id) >> 28 & shard->bucket_mask];
 }
@@ -64,12 +60,16 @@ static inline struct id_block **ms__bucket_for(const struct id_shard *shard, ms_
 /* Under the source's lock. False if memory has run out. */
 bool ms__ids_add_block(struct id_table *table, struct id_source *source);
 
+static inline struct id_shard *ms__lock_shard_for(struct id_table *table, ms_id id) {
+    struct id_shard *shard = &table->shards[ms__id_hash(id) >> 60 & table->shard_mask];
+    ms__lock(&shard->lock);
+    return shard;
+}
+
 /* Locks an id whose block the caller knows, as it has not been vacated. */
 static inline struct id_entry ms__ids_lock_in(struct id_table *table, struct id_block *block,
                                               ms_id id) {
-    struct id_shard *shard = ms__shard_for(table, id);
-    ms__lock(&shard->lock);
-    return (struct id_entry){shard, block, id % ID_BLOCK_SIZE};
+    return (struct id_entry){ms__lock_shard_for(table, id), block, id % ID_BLOCK_SIZE};
 }
 
 /* Issues an id and locks it. False, with nothing locked, if memory has run out. */
@@ -94,7 +94,7 @@ static inline struct id_entry ms__ids_find(struct id_shard *shard, ms_id id) {
 }
 
 static inline struct id_entry ms__ids_lock(struct id_table *table, ms_id id) {
-    return ms__ids_find(ms__ids_lock_in(table, NULL, id).shard, id);
+    return ms__ids_find(ms__lock_shard_for(table, id), id);
 }
 
 /* Each id is vacated once, which may move its block, and after that may be forgotten once. */

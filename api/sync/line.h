@@ -57,8 +57,7 @@ static inline void ms__line_leave(struct line *line, struct ticket *ticket) {
 /* The first ticket whose wait the caller has won, and must resolve; or NULL. */
 static inline struct ticket *ms__line_claim(struct line *line) {
     for (struct ticket *ticket; (ticket = TAILQ_FIRST(line));) {
-        TAILQ_REMOVE(line, ticket, peers);
-        ticket->listed = false;
+        ms__line_leave(line, ticket);
         if (UNLIKELY(!ms__wait_claim(ticket->strand))) continue;
         ticket->served = true;
         return ticket;

@@ -2,6 +2,7 @@
 
 usage: tally.py BUILD_EVENT_JSON_FILE BAZEL_EXIT_STATUS
 
+A line that begins 'FAILED: ' comes first for each program that failed.
 Each cmocka case counts as one test, and so does each program that is not a cmocka suite.
 """
 
@@ -22,16 +23,24 @@ def count_run(log: str, succeeded: bool) -> tuple[int, int]:
     return marks["OK"], max(1, marks["RUN"] - marks["OK"] - skipped)
 
 
+def reason(log: str) -> str:
+    """The lines that name a failure: a verdict, a failed assertion or a sanitizer's summary."""
+    lines = re.findall(r"^(?:\[ +(?:FAILED|ERROR|LINE) +\]|FAIL:|\w+Error|SUMMARY:).*", log, re.M)
+    return " | ".join(list(dict.fromkeys(lines))[:4] or log.splitlines()[-2:])
+
+
 def count_events(events: Path) -> tuple[int, int]:
     passed = failed = 0
-    for line in events.read_text().splitlines():
-        if result := json.loads(line).get("testResult"):
+    for event in map(json.loads, events.read_text().splitlines()):
+        if result := event.get("testResult"):
             log = "".join(
                 Path(unquote(urlparse(output["uri"]).path)).read_text(errors="replace")
                 for output in result.get("testActionOutput", [])
                 if output["name"] == "test.log"
             )
             good, bad = count_run(log, result.get("status") == "PASSED")
+            if bad:
+                print(f"FAILED: {event['id']['testResult']['label']}: {reason(log)}")
             passed += good
             failed += bad
     return passed, failed

@@ -106,6 +106,7 @@ class Traces(unittest.TestCase):
         for track in trace.titles:
             self.assertLessEqual(sum(each["tid"] == track for each in slices), 50)
         self.assertGreater(sum(title["events_dropped"] for title in trace.titles.values()), 0)
+        self.assertIn("woken long ago", {run["name"] for run in trace.of("X", "task")})
         self.assertEqual({name for _, _, name in trace.arrows()}, {"\u20ac" * 20})
 
     def test_the_variable_traces_each_runtime_to_a_file_of_its_own(self) -> None:

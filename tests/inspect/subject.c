@@ -8,6 +8,8 @@
 #define MUST(call) ((call) == MS_OK ? (void)0 : abort())
 #define NOINLINE __attribute__((noinline))
 
+enum { RING_EVENTS = 50 };
+
 static const char odd_name[] = "say \"hi\"\\\n\t\xff\xc3\xa9";
 static ms_channel *channel;
 static bool is_spinning;
@@ -67,9 +69,17 @@ static int nap(void *unused) {
     return ms_sleep(ms_millis(1));
 }
 
-static int yield_often(void *unused) {
+static int receive_often(void *unused) {
     (void)unused;
-    for (int i = 0; i < 500; i++) MUST(ms_sleep(ms_nanos(i % 10 ? 0 : 1000)));
+    for (int i = 0; i < 2 * RING_EVENTS; i++) MUST(receive_one());
+    return MS_OK;
+}
+
+static int receive_and_keep_the_worker(void *unused) {
+    (void)unused;
+    MUST(receive_one());
+    __atomic_store_n(&is_spinning, true, __ATOMIC_SEQ_CST);
+    while (__atomic_load_n(&is_spinning, __ATOMIC_SEQ_CST)) usleep(100);
     return MS_OK;
 }
 
@@ -109,12 +119,23 @@ static void show_trace(ms_runtime *runtime) {
     MUST(ms_runtime_trace_stop(runtime, stdout));
 }
 
+/* One worker's ring keeps a run whose wake this thread's ring then loses. */
 static void show_wrapped_trace(ms_runtime *runtime) {
     char name[200] = "";
     while (strlen(name) < 150) memcpy(name + strlen(name), "\xe2\x82\xac", 4);
     ms_scheduler *scheduler = open_scheduler(runtime, NULL);
-    MUST(ms_runtime_trace_start(runtime, 50));
-    for (int i = 0; i < 8; i++) start(scheduler, name, yield_often);
+    start(scheduler, "woken long ago", receive_and_keep_the_worker);
+    await_receiver(runtime);
+    MUST(ms_runtime_trace_start(runtime, RING_EVENTS));
+    MUST(send_one(NULL));
+    while (!__atomic_load_n(&is_spinning, __ATOMIC_SEQ_CST)) usleep(100);
+    start(scheduler, name, receive_often);
+    for (int i = 0; i < 2 * RING_EVENTS; i++) {
+        await_receiver(runtime);
+        MUST(send_one(NULL));
+    }
+    while (ms_scheduler_count(scheduler).running > 1) usleep(100);
+    __atomic_store_n(&is_spinning, false, __ATOMIC_SEQ_CST);
     ms_scheduler_destroy(scheduler);
     MUST(ms_runtime_trace_stop(runtime, stdout));
 }

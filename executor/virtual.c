@@ -23,6 +23,8 @@ enum {
     MOST_JUMPS = 20000000,
     /* How long other threads get to wake a task before it is called a deadlock. */
     GRACE_NS = 1000000000,
+    /* Nothing tells of a thread's end, so while only they could end a wait they are recounted. */
+    RECOUNT_NS = 200000000,
 };
 
 unsigned ms__virtual_runtimes;
@@ -186,13 +188,17 @@ static int64_t judge_deadlock(ms_runtime *runtime, const struct audience *audien
     if (!audience->targeted && audience->plain_threads == 0) return NO_DEADLINE;
     if (ms__reactor_has_waiters(runtime)) return NO_DEADLINE;
     if (has_other_threads(runtime, audience)) {
-        if (!audience->targeted) return NO_DEADLINE;
         const int64_t now = ms__system_time(CLOCK_MONOTONIC);
+        if (!audience->targeted) return now + RECOUNT_NS;
         if (!LOAD(&time->stuck_since)) STORE(&time->stuck_since, now);
         const int64_t deadline = LOAD(&time->stuck_since) + GRACE_NS;
         if (now < deadline) return deadline;
     }
-    if (LOAD(&time->changed) || ms__any_job(runtime)) return 0;
+    /* A thread may have ended a wait, and then itself, before it could be counted. */
+    ms__lock(&lock);
+    const bool all_still_wait = audience_of(runtime).count == audience->count;
+    ms__unlock(&lock);
+    if (!all_still_wait || LOAD(&time->changed) || ms__any_job(runtime)) return 0;
     ms__diagnose(runtime, "deadlock: nothing can ever wake these tasks");
     return give_up(runtime, MS_DEADLOCK) ? 0 : NO_DEADLINE;
 }

@@ -92,6 +92,23 @@ TEST(the_only_thread_is_told_when_no_task_will_wake_it) {
     check_report("deadlock");
 }
 
+static void *linger(void *unused) {
+    usleep(50000);
+    return unused;
+}
+
+TEST(a_thread_is_told_once_the_last_other_one_has_ended_without_waking_it) {
+    if (instrumented()) SKIP("the process has threads that the library does not know");
+    start_virtual_runtime(1, 0);
+    ms_completion *never;
+    REQUIRE_OK(ms_completion_create(&never));
+    MS_SCOPED(never);
+    const pthread_t bystander = start_thread(linger, NULL);
+    CHECK_EQ(ms_completion_await(never, MS_FOREVER, NULL), MS_DEADLOCK);
+    join_thread(bystander);
+    check_report("deadlock");
+}
+
 static void *complete_soon(void *completion) {
     usleep(10000);
     ms_completion_complete(completion, NULL);

@@ -1,7 +1,7 @@
 /* The blocking pool, and the spare workers that stand in for tasks held in the kernel. */
 #include "tests/support/harness.h"
+#include "tests/support/process.h"
 
-#include <dirent.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <string.h>
@@ -108,28 +108,10 @@ static void let_out(ms_group *group, unsigned count) {
     CHECK_EQ(LOAD(&kernel.entered), count);
 }
 
-static unsigned threads_named(const char *prefix) {
-    unsigned count = 0;
-    DIR *folder = opendir("/proc/self/task");
-    REQUIRE(folder);
-    MS_DEFER(closedir, folder);
-    for (const struct dirent *entry;
-         (entry = readdir(folder));) { /* NOLINT(concurrency-mt-unsafe) */
-        char text[300];
-        (void)snprintf(text, sizeof text, "/proc/self/task/%s/comm", entry->d_name);
-        FILE *file = entry->d_name[0] == '.' ? NULL : fopen(text, "re");
-        if (!file) continue;
-        count += fgets(text, sizeof text, file) && strncmp(text, prefix, strlen(prefix)) == 0;
-        (void)fclose(file);
-    }
-    return count;
-}
-
-/* Earlier tests may have started the default runtime. */
 static unsigned worker_threads(void) {
-    ms_runtime *unwanted;
-    REQUIRE_OK(ms_runtime_default(&unwanted));
-    return threads_named("ms-worker") - ms_runtime_workers(unwanted);
+    ms_runtime_stats stats = MS_RUNTIME_STATS_INIT;
+    REQUIRE_OK(ms_runtime_read_stats(test_runtime, &stats));
+    return stats.workers + stats.spare_workers;
 }
 
 static int sleep_briefly(void *arg) {
@@ -143,6 +125,7 @@ TEST(the_pool_grows_to_its_limit_frees_the_worker_and_shrinks_again) {
     options.spare_workers = MS_NO_SPARE_WORKERS;
     ms_group *group = start_sitters(&options, sit_on_the_pool, 10, 3);
     CHECK_OK(ms_run(test_runtime, sleep_briefly, NULL));
+    WAIT_UNTIL(threads_named("ms-blocking") >= 3);
     CHECK_EQ(threads_named("ms-blocking"), 3);
     let_out(group, 10);
     while (threads_named("ms-blocking") > 0) usleep(100000);

@@ -81,7 +81,7 @@ TEST(a_scoped_lock_that_failed_unlocks_nothing) {
 
 /* On one worker the waiter runs only during the yield, and so always finds the mutex taken again.
  */
-TEST_ON(a_holder_that_relocks_at_once_starves_nobody, ONE_WORKER | FROM_TASK) {
+SERIAL_TEST(a_holder_that_relocks_at_once_starves_nobody) {
     CHECK_OK(ms_mutex_lock(&mutex, MS_FOREVER));
     struct caller first, second;
     caller_start(&first, 0, lock_and_log, "first");
@@ -97,7 +97,7 @@ TEST_ON(a_holder_that_relocks_at_once_starves_nobody, ONE_WORKER | FROM_TASK) {
     CHECK_OK(caller_join(&second));
 }
 
-TEST_ON(a_waiter_that_is_woken_loses_and_is_cancelled_strands_nobody, ONE_WORKER | FROM_TASK) {
+SERIAL_TEST(a_waiter_that_is_woken_loses_and_is_cancelled_strands_nobody) {
     CHECK_OK(ms_mutex_lock(&mutex, MS_FOREVER));
     struct caller first, second;
     caller_start(&first, 0, lock_and_log, "first");

@@ -161,7 +161,7 @@ TEST(each_failed_allocation_is_an_error_that_loses_nothing) {
     }
 }
 
-TEST_ON(timers_and_schedules_fit_a_plain_operation, ONE_WORKER | FROM_THREAD) {
+TEST_ON(timers_and_schedules_fit_a_plain_operation, ONE_WORKER | FROM_THREAD | NO_SPARES) {
     const ms_effect timer = ms_timer(test_runtime, ms_nanos(1));
     CHECK_OK(run_with(0, 0, ms_let(ms_just(), give, &timer)).result);
     CHECK_OK(run_with(0, 0, ms_continues_on(timer, ms_schedule(test_runtime))).result);

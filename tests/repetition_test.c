@@ -231,12 +231,12 @@ static int run_beside_a_sibling(ms_effect first) {
     return ms_group_join(group);
 }
 
-TEST_ON(a_synchronous_loop_keeps_its_thread_to_itself, ONE_WORKER | FROM_TASK) {
+SERIAL_TEST(a_synchronous_loop_keeps_its_thread_to_itself) {
     CHECK_OK(run_beside_a_sibling(ms_just()));
     CHECK_TEXT(events(), "loop sibling");
 }
 
-TEST_ON(a_schedule_in_the_loop_lets_other_work_run, ONE_WORKER | FROM_TASK) {
+SERIAL_TEST(a_schedule_in_the_loop_lets_other_work_run) {
     CHECK_OK(run_beside_a_sibling(ms_schedule(NULL)));
     CHECK_TEXT(events(), "sibling loop");
 }

@@ -93,7 +93,7 @@ static size_t heap_while_waiting(size_t count) {
     return size;
 }
 
-TEST_ON(only_a_large_set_allocates, ONE_WORKER | FROM_TASK) {
+SERIAL_TEST(only_a_large_set_allocates) {
     if (instrumented()) return skip_because("it reads the statistics of glibc's malloc");
     USE_CHANNELS(MANY, 0);
     for (int warm_up = 0; warm_up < 16; warm_up++) heap_while_waiting(1);

@@ -58,6 +58,8 @@ NET_TEST(an_accept_without_descriptors_neither_spins_nor_stops_for_good) {
     MS_DEFER(destroy_pair, &clients);
     send_text(clients.near, "before");
     expect_text(clients.near, "before");
+    /* An accept that is in the kernel holds a number, even if it finds no connection. */
+    WAIT_UNTIL(count_in_dump("parked in ms_accept"));
     const struct rlimit before = run_out_of_descriptors();
     CHECK_EQ(ms_accept(listener, ms_millis(2), &(ms_socket *){NULL}), -ETIMEDOUT);
     CHECK_EQ(ms_tcp_listen("127.0.0.1", 0, &(ms_socket *){NULL}), -EMFILE);

@@ -105,7 +105,7 @@ VIRTUAL_TEST(a_virtual_clock_fires_every_timer_on_time) {
     CHECK_EQ(now.total_timer_lateness.ns, 0);
 }
 
-TASK_TEST(a_real_timer_is_late_by_what_its_bucket_says) {
+TEST_ON(a_real_timer_is_late_by_what_its_bucket_says, ANY_WORKERS | FROM_TASK | NO_SPARES) {
     CHECK_OK(ms_sleep(ms_millis(1)));
     WAIT_UNTIL(stats().total_timer_lateness.ns > 0);
     const ms_runtime_stats now = stats();

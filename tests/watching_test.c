@@ -197,14 +197,15 @@ TEST(a_task_that_yields_alone_is_not_named_and_an_idle_watchdog_sleeps) {
     start_test_runtime(&options);
     const ms_mark start = ms_clock_mark();
     CHECK_OK(ms_run(test_runtime, yield_past_the_limit, &yielder));
-    const size_t named = diagnostics_with("has held");
-    if (!yielder.stalled && ms_clock_elapsed_since(start).ns < 4 * yielder.limit.ns)
-        CHECK_EQ(named, 0);
-    if (instrumented()) return;
-    for (uint64_t switches = 0; switches != library_context_switches();) {
+    const bool was_prompt =
+        !yielder.stalled && ms_clock_elapsed_since(start).ns < 4 * yielder.limit.ns;
+    for (uint64_t switches = 0; !instrumented() && switches != library_context_switches();) {
         switches = library_context_switches();
         pass_time(yielder.limit);
     }
+    stop_test_runtime();
+    const size_t named = diagnostics_with("has held");
+    if (was_prompt) CHECK_EQ(named, 0);
 }
 
 TEST(a_negative_watchdog_is_refused) {

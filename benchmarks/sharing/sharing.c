@@ -7,6 +7,7 @@
  * A scheduler's exact limit is the control, which must be found shared. */
 #include "benchmarks/sharing/lines.h"
 #include "benchmarks/sharing/paths.h"
+#include "executor/runtime.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -69,6 +70,12 @@ static void count_path(void *result) {
     require(ms_group_open(runtime, MS_FOREVER, &first.other_group));
     if (!count.path->empty_wheel) {
         require(ms_scheduler_after(first.scheduler, ms_minutes(30), must_not_run, NULL, NULL));
+        /* A timer thread that woke late would see the first cancels, and keep looking for more. */
+        const int64_t soon = ms__clock_deadline(&runtime->timers.clock, ms_minutes(1).ns);
+        while (LOAD(&runtime->timers.wake_at) < soon ||
+               LOAD(&runtime->timers.wake_at) == NO_DEADLINE) {
+            usleep(1000);
+        }
     }
 
     pthread_barrier_init(&all_here, NULL, WORKERS);

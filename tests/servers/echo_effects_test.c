@@ -147,7 +147,8 @@ TEST_ON(a_connection_costs_its_buffer_and_at_most_256_bytes_more,
         const int64_t before = heap_bytes();
         for (int i = CACHED; i < CROWD; i++) fds[i] = open_served_descriptor(&address);
         grown = heap_bytes() - before;
-        CHECK_LE(count_in_dump("\n"), 2); /* no stack but the server's, and one that is running */
+        /* No stack but the server's, and those that are running. */
+        CHECK_LE(count_in_dump("is parked"), 1);
         for (int i = 1; i < CROWD; i++) close(fds[i]);
         WAIT_UNTIL(open_descriptors() <= descriptors + 1); /* one may be a ring's */
     }

@@ -7,6 +7,7 @@ import resource
 import select
 import signal
 import socket
+import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -55,7 +56,8 @@ class Load(unittest.TestCase):
 
 
 def send_without_reading(client: socket.socket) -> None:
-    for _ in range(20_000):
+    until = time.monotonic() + PATIENCE
+    while time.monotonic() < until:
         client.sendall(post(bytes(16384)))
 
 

@@ -21,6 +21,7 @@ enum {
     /* For caches of stacks and records, which fill and empty. */
     RESIDENT_SLACK = 12 << 20,
     HEAP_SLACK = 512 << 10,
+    SIGNAL_STACK_SIZE = 64 << 10,
     BURST = 1000000,
     /* One in so many of the burst's tasks parks, which fits the mappings of any kernel. */
     PARKING_SHARE = 50,
@@ -42,7 +43,9 @@ struct sample {
 static struct sample measure(void) {
     malloc_trim(0);
     const struct mallinfo2 heap = mallinfo2();
-    return (struct sample){resident_bytes(), (int64_t)(heap.uordblks + heap.hblkhd),
+    /* A spare worker may start at any time, and their number is checked apart. */
+    const size_t signal_stacks = threads_named("ms-worker") * SIGNAL_STACK_SIZE;
+    return (struct sample){resident_bytes(), (int64_t)(heap.uordblks + heap.hblkhd - signal_stacks),
                            threads_named("ms-"), open_descriptors()};
 }
 

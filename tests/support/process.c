@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -58,6 +59,18 @@ struct threads {
     uint64_t switches;
 };
 
+/* pthread_join() returns while the thread is still listed, but after the kernel has flagged it. */
+static bool is_exiting(const char *status_path) {
+    enum { PF_EXITING = 4, FIELDS_BEFORE_FLAGS = 7 };
+    char path[64];
+    (void)snprintf(path, sizeof path, "%.*sstat", (int)(strlen(status_path) - strlen("status")),
+                   status_path);
+    const struct text text = read_text(path);
+    const char *field = strrchr(text.bytes, ')');
+    for (int i = 0; field && i < FIELDS_BEFORE_FLAGS; i++) field = strchr(field + 1, ' ');
+    return !field || (strtoul(field, NULL, 10) & PF_EXITING);
+}
+
 static struct threads survey_threads(const char *prefix) {
     struct threads threads = {0};
     glob_t paths = list("/proc/self/task/*/status");
@@ -65,6 +78,7 @@ static struct threads survey_threads(const char *prefix) {
         const struct text text = read_text(paths.gl_pathv[i]);
         const char *name = strchr(text.bytes, '\t');
         if (!name || strncmp(name + 1, prefix, strlen(prefix)) != 0) continue;
+        if (*prefix && is_exiting(paths.gl_pathv[i])) continue;
         threads.count++;
         threads.switches += (uint64_t)(number_after(&text, "\nvoluntary_ctxt_switches:") +
                                        number_after(&text, "\nnonvoluntary_ctxt_switches:"));

@@ -9,7 +9,7 @@
 int64_t resident_bytes(void);
 int64_t mapped_bytes(void);
 size_t open_descriptors(void);
-/* How many threads have a name that starts with `prefix`. */
+/* How many threads have a name that starts with `prefix`. Only "" counts those that are exiting. */
 size_t threads_named(const char *prefix);
 /* How often the library's threads have left a CPU. */
 uint64_t library_context_switches(void);

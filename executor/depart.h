@@ -56,7 +56,7 @@ static ALWAYS_INLINE struct arrival ms__arrival_for(struct worker *worker, struc
         ms__submit(&worker->lane, job);
         return (struct arrival){0};
     }
-    if (UNLIKELY(fiber->pinned_to && fiber->pinned_to != worker)) {
+    if (UNLIKELY(fiber->is_pinned && ms__worker_of(fiber) != worker)) {
         ms__send_home(&worker->lane, fiber);
         return (struct arrival){0};
     }

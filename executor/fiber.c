@@ -35,7 +35,7 @@ static struct fiber *create(struct worker *worker, unsigned stack_class) {
     struct stacks *stacks = &runtime->stack_classes[stack_class].stacks;
     struct fiber *fiber = ms__pool_take(&worker->fiber_records);
     if (!fiber) return NULL;
-    *fiber = (struct fiber){.runtime = runtime, .stack_class = stack_class};
+    *fiber = (struct fiber){.runtime = runtime, .stack_class = (uint8_t)stack_class};
     if (!ms__stack_take(stacks, &fiber->stack)) {
         ms__pool_give(&worker->fiber_records, fiber);
         return NULL;
@@ -102,7 +102,7 @@ struct fiber *ms__fiber_take(struct worker *worker, unsigned stack_class) {
 
 /* `first` to `last` is a list of `count` fibers of one class. */
 static void share(struct fiber *first, struct fiber *last, size_t count) {
-    ms_runtime *runtime = first->runtime;
+    ms_runtime *runtime = first->strand.lane->runtime;
     struct stack_class *shared = &runtime->stack_classes[first->stack_class];
     ms__lock(&shared->lock);
     last->job.link.next = shared->idle;
@@ -123,7 +123,7 @@ void ms__fibers_flush(struct worker *worker, unsigned keep) {
 }
 
 void ms__fiber_give(struct worker *worker, struct fiber *fiber) {
-    if (UNLIKELY(fiber->stack_class != fiber->runtime->default_stack_class)) {
+    if (UNLIKELY(fiber->stack_class != worker->lane.runtime->default_stack_class)) {
         share(fiber, fiber, 1);
         return;
     }

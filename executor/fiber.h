@@ -16,27 +16,29 @@ struct wake_mark {
     uint64_t number;
 };
 
-/* It lives in a pool rather than on its stack, so that a waker touches no stack's page. */
+/* It lives in a pool rather than on its stack, so that a waker touches no stack's page.
+ *
+ * Ending many parked tasks costs what their cold lines do. So a wake touches only the third line, a
+ * cancel the first too, and the switch and the task's end the first three. */
 struct fiber {
     OWN_LINE struct scope scope; /* the task's own */
     struct task *task;           /* the one that it runs, or ran last */
-    struct fiber *ahead;         /* atomic; a guess, for prefetching: see scope.c */
     ms_id id;                    /* atomic; the task's, or 0 between tasks */
-    const char *name;            /* the task's; changed under scope.lock */
-    unsigned stack_class;
-
-    /* A switch touches only this line and the strand's first. */
-    OWN_LINE struct job job;
+    struct owner *owner;         /* atomic; of the task that it runs, or NULL */
+    struct timer *timer;         /* of the wait that it is parked in, or NULL */
     struct context context;
-    struct owner *owner;      /* atomic; of the task that it runs, or NULL */
-    struct worker *pinned_to; /* or NULL */
-    struct timer *timer;      /* of the wait that it is parked in, or NULL */
-    ms_runtime *runtime;
+
+    OWN_LINE struct job job;
+    struct fiber *ahead; /* atomic; a guess, for prefetching: see scope.c */
     int saved_errno;
-    bool frozen;  /* atomic; it must not run yet: see inspect/snapshot.c */
-    bool has_age; /* atomic; `first_seen` is this task's */
+    uint8_t stack_class;
+    bool is_pinned; /* to the worker that ran it last */
+    bool frozen;    /* atomic; it must not run yet: see inspect/snapshot.c */
+    bool has_age;   /* atomic; `first_seen` is this task's */
     struct strand strand;
 
+    ms_runtime *runtime;
+    const char *name;   /* the task's; changed under scope.lock */
     int64_t first_seen; /* atomic; see ms__note_age() */
     struct wake_mark wake;
 
@@ -60,17 +62,22 @@ static inline struct fiber *ms__fiber_of(struct strand *strand) {
     return CONTAINER(strand, struct fiber, strand);
 }
 
-/* A parked fiber's lines are cold. This fetches those that a wake and the task's end touch. */
+/* A parked fiber's lines are cold. These fetch those that a cancel touches, and all three. */
+static inline void ms__fiber_prefetch_to_cancel(const struct fiber *fiber) {
+    if (!fiber) return;
+    PREFETCH(&fiber->scope);
+    PREFETCH(&fiber->job);
+}
+
 static inline void ms__fiber_prefetch(const struct fiber *fiber) {
-    for (size_t at = 0; fiber && at < offsetof(struct fiber, strand.cleanups); at += CACHE_LINE) {
-        PREFETCH((const char *)fiber + at);
-    }
+    ms__fiber_prefetch_to_cancel(fiber);
+    if (fiber) PREFETCH(&fiber->context);
 }
 
 /* Fetches the frames that a parked task returns through, and those that its end will make. */
 static ALWAYS_INLINE void ms__stack_prefetch(const void *stack_pointer) {
-#pragma GCC unroll 5
-    for (intptr_t line = -2; line <= 2; line++) {
+#pragma GCC unroll 3
+    for (intptr_t line = -1; line <= 1; line++) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
         __builtin_prefetch((void *)((intptr_t)stack_pointer + line * CACHE_LINE));
     }

@@ -52,14 +52,15 @@ bool ms__lane_try_lease(struct lane *lane) {
 }
 
 struct lane *ms__lane_lease_guest(struct strand *strand, ms_runtime *runtime) {
-    if (strand->guest_serial == runtime->serial && ms__lane_try_lease(strand->guest_lane)) {
-        return strand->guest_lane;
+    struct annex *annex = ms__annex_of(strand);
+    if (annex->guest_serial == runtime->serial && ms__lane_try_lease(annex->guest_lane)) {
+        return annex->guest_lane;
     }
     for (unsigned round = 0;;) {
         for (struct lane *lane = &runtime->timer_lane; (lane = LOAD(&lane->next));) {
             if (!ms__lane_try_lease(lane)) continue;
-            strand->guest_serial = runtime->serial;
-            return strand->guest_lane = lane;
+            annex->guest_serial = runtime->serial;
+            return annex->guest_lane = lane;
         }
         /* A wake cannot fail. The runtime starts with one guest lane, whose holder will leave it.
          */

@@ -17,7 +17,7 @@ struct local {
 static pthread_key_t thread_exit_key;
 
 void ms__strand_clear(struct strand *strand, struct owner *owner) {
-    while (strand->has_failures || LOAD_RELAXED(&strand->locals)) {
+    while (strand->has_failures || LOAD_RELAXED(&strand->has_locals)) {
         ms__forget_failures(strand, owner);
         ms__locals_end(strand);
     }
@@ -61,6 +61,7 @@ static struct local *find_or_add(struct strand *holder, const void *key, ms_acti
         local = malloc(sizeof *local);
         if (!local) return NULL;
         *local = (struct local){.older = newest, .key = key, .release = release};
+        STORE_RELAXED(&holder->has_locals, true);
         if (CAS(&holder->locals, &newest, local)) return local;
         free(local);
     }
@@ -87,4 +88,5 @@ void ms__locals_end(struct strand *strand) {
         free(local);
         release_value(copy.release, copy.value);
     }
+    STORE_RELAXED(&strand->has_locals, false);
 }

@@ -7,7 +7,7 @@
 #include <errno.h>
 
 void ms__send_home(struct lane *lane, struct fiber *fiber) {
-    struct worker *home = fiber->pinned_to;
+    struct worker *home = ms__worker_of(fiber);
     struct link *link = &fiber->job.link;
     COUNT(&lane->mailed, 1);
     ms__backlog_push(&home->mailbox, &link, 1);
@@ -19,7 +19,7 @@ void ms__resume_in_full(struct strand *waker, struct fiber *fiber) {
     struct worker *worker = lane->worker;
     COUNT(&lane->wakes, 1);
     if (ms__is_tracing(fiber->runtime)) ms__trace_wake(lane, fiber);
-    if (fiber->pinned_to && fiber->pinned_to != worker) {
+    if (fiber->is_pinned && ms__worker_of(fiber) != worker) {
         ms__send_home(lane, fiber);
     } else if (!fiber->strand.resume_first) {
         ms__queue_resumed(lane, fiber);

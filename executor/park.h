@@ -19,8 +19,8 @@ static ALWAYS_INLINE void ms__queue_resumed(struct lane *lane, struct fiber *fib
 static ALWAYS_INLINE void ms__resume(struct strand *waker, struct strand *parked) {
     struct fiber *fiber = ms__fiber_of(parked);
     struct lane *lane = waker->lane;
-    if (UNLIKELY(!lane) || UNLIKELY(lane->runtime != fiber->runtime) ||
-        UNLIKELY(fiber->pinned_to) || UNLIKELY(parked->resume_first) ||
+    if (UNLIKELY(!lane) || UNLIKELY(lane->runtime != parked->lane->runtime) ||
+        UNLIKELY(fiber->is_pinned) || UNLIKELY(parked->resume_first) ||
         UNLIKELY(ms__is_tracing(lane->runtime))) {
         ms__resume_in_full(waker, fiber);
     } else {

@@ -6,7 +6,7 @@
 
 /* SplitMix64, scaled to below `bound`. */
 static inline uint32_t ms__random_below(struct strand *strand, uint32_t bound) {
-    uint64_t *state = strand->lane ? &strand->lane->random : &strand->random;
+    uint64_t *state = strand->lane ? &strand->lane->random : &ms__annex_of(strand)->random;
     uint64_t bits = *state += UINT64_C(0x9E3779B97F4A7C15);
     bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
     bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);

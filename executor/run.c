@@ -38,10 +38,10 @@ static ALWAYS_INLINE int begin_task(struct fiber *fiber) {
     COUNT(&ms__worker_of(fiber)->counters.begun, 1);
     ms__scope_adopt(&fiber->scope, role->owner ? &role->owner->scope : NULL);
     if (UNLIKELY(task->traits)) {
-        if (task->traits->pinned) fiber->pinned_to = ms__worker_of(fiber);
+        fiber->is_pinned = task->traits->pinned;
         if (task->traits->name) set_name(fiber, task->traits->name);
     }
-    if (ms__is_tracing(fiber->runtime)) ms__trace_run(fiber->strand.lane, fiber);
+    if (ms__is_tracing(fiber->strand.lane->runtime)) ms__trace_run(fiber->strand.lane, fiber);
     ms__context_reset_modes();
     return role->run(task, fiber);
 }
@@ -49,7 +49,7 @@ static ALWAYS_INLINE int begin_task(struct fiber *fiber) {
 static inline void finish_task(struct task *task, struct strand *strand, struct ending *ending) {
     struct owner *owner = task->job.role->owner;
     task->job.role->finish(task, strand, ending);
-    if (UNLIKELY(strand->has_failures || LOAD_RELAXED(&strand->locals)))
+    if (UNLIKELY(strand->has_failures || LOAD_RELAXED(&strand->has_locals)))
         ms__strand_clear(strand, owner);
     if (owner) CONTAINER(strand->lane, struct worker, lane)->credits++;
 }
@@ -59,13 +59,13 @@ void ms__finish_unrun(struct task *task, struct strand *strand) {
 }
 
 static ALWAYS_INLINE void end_task(struct fiber *fiber, struct ending *ending) {
-    if (UNLIKELY(LOAD_RELAXED(&fiber->strand.locals))) ms__locals_end(&fiber->strand);
+    if (UNLIKELY(LOAD_RELAXED(&fiber->strand.has_locals))) ms__locals_end(&fiber->strand);
     ending->cancelled = ms__scope_cancelled(&fiber->scope);
     ms__scope_unlink(&fiber->scope);
-    if (UNLIKELY(fiber->name)) set_name(fiber, NULL);
+    if (UNLIKELY(fiber->task->traits) && fiber->name) set_name(fiber, NULL);
     COUNT(&ms__worker_of(fiber)->counters.finished, 1);
     finish_task(fiber->task, &fiber->strand, ending);
-    fiber->pinned_to = NULL;
+    fiber->is_pinned = false;
     STORE_RELAXED(&fiber->id, 0);
 }
 
@@ -102,6 +102,9 @@ static NOINLINE void end_returned_task(struct fiber *fiber, int result) {
 }
 
 static NOINLINE _Noreturn void run_tasks(struct fiber *fiber) {
+    /* So that a task's frames begin with a line, and take the fewest. */
+    OWN_LINE volatile char aligner = 0;
+    (void)aligner;
     for (;;) end_returned_task(fiber, begin_task(fiber));
 }
 

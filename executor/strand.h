@@ -26,20 +26,23 @@ struct annex {
     struct failures failures;
     /* For what a wait lists itself with, so that the call needs no frame while it is parked. */
     void *listing[6];
+    struct lane *guest_lane; /* the one that it leased last, in the runtime with this serial */
+    uint64_t guest_serial;
+    uint64_t random; /* on a plain thread */
 };
 
 /* Only the strand itself, or the worker that is about to resume it, touches a field, unless its
  * comment says otherwise. */
 struct strand {
-    /* A wake, and the end of a task, touch only what comes before `cleanups`. */
+    /* A wake, and the end of a task, touch only what comes before `scope`. */
     uint32_t wait;   /* atomic; see wait.h */
     int wait_result; /* written by the wait's winner */
     /* Of the thread that it runs on now, if that is a runtime's; set atomically by whoever resumes
      * it. */
     struct lane *lane;
-    struct scope *scope; /* the innermost; NULL on a plain thread outside any */
     bool is_fiber;
     bool has_failures; /* `pending` or `last` may hold something */
+    bool has_locals;   /* atomic; likewise `locals` */
     bool resume_first; /* for the wait's winner: see WAIT_JOIN */
     /* These two are set before a wait and cleared by it, to tell virtual clocks and dumps what
      * will end it. */
@@ -48,9 +51,10 @@ struct strand {
     /* May be set before a wait, which clears it. Gets the wait's result if it is not MS_OK, and
      * gives what the wait returns. It may run on another fiber's stack, and must not wait. */
     int (*on_failure)(struct strand *strand, int result);
+
+    struct scope *scope;           /* the innermost; NULL on a plain thread outside any */
     struct ms_private_forks forks; /* see fork.c */
     struct local *locals;          /* atomic; its borrowers add to it too */
-
     struct ms_private_cleanup *cleanups;
     struct landing *landing; /* where a fault ends up; NULL on a plain thread outside any */
     const char *where;       /* atomic; the call that it waits in, for dumps */
@@ -59,9 +63,6 @@ struct strand {
     struct trampoline *trampoline;      /* the innermost run of an effect, or NULL */
     struct strand *lender;              /* whose task-local data it uses instead, or NULL */
 
-    struct lane *guest_lane; /* the one that it leased last, in the runtime with this serial */
-    uint64_t guest_serial;
-    uint64_t random;      /* on a plain thread */
     bool waits_are_short; /* on a plain thread */
     uint32_t fail_count;
     struct annex *annex; /* a fiber's; else NULL */

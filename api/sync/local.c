@@ -14,15 +14,15 @@ int ms_local_set(ms_local *key, void *value) {
 }
 
 static void unpin(struct fiber *fiber) {
-    fiber->pinned_to = NULL;
+    fiber->is_pinned = false;
 }
 
 int ms_pinned(ms_operation_fn operation, void *arg) {
     if (!operation) return -EINVAL;
     struct strand *strand = ms__current();
-    if (!strand->is_fiber || ms__fiber_of(strand)->pinned_to) return operation(arg);
+    if (!strand->is_fiber || ms__fiber_of(strand)->is_pinned) return operation(arg);
     struct fiber *fiber = ms__fiber_of(strand);
-    fiber->pinned_to = ms__worker_of(fiber);
+    fiber->is_pinned = true;
     MS_DEFER(unpin, fiber);
     return operation(arg);
 }

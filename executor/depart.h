@@ -62,11 +62,9 @@ static ALWAYS_INLINE struct arrival ms__arrival_for(struct worker *worker, struc
     }
     ms__account_for(worker, fiber->owner);
     if (ms__is_tracing(worker->lane.runtime)) ms__trace_run(&worker->lane, fiber);
-    if (UNLIKELY(fiber->timer) || UNLIKELY(fiber->strand.wait_result)) {
-        if (fiber->timer) ms__timer_drop(&worker->lane, fiber->timer);
+    if (UNLIKELY(fiber->timer)) {
+        ms__timer_drop(&worker->lane, fiber->timer);
         fiber->timer = NULL;
-        ms__stack_prefetch(
-            LOAD_RELAXED(&job->link.next)); /* last, as an atomic step waits for it */
     }
     return (struct arrival){fiber, ms__wait_end(&fiber->strand)};
 }

@@ -62,25 +62,26 @@ static inline struct fiber *ms__fiber_of(struct strand *strand) {
     return CONTAINER(strand, struct fiber, strand);
 }
 
-/* A parked fiber's lines are cold. These fetch those that a cancel touches, and all three. */
-static inline void ms__fiber_prefetch_to_cancel(const struct fiber *fiber) {
+/* Fetches the lines that a cancel touches. `fiber` is only a guess, and may have been freed. */
+static inline void ms__fiber_prefetch(const struct fiber *fiber) {
     if (!fiber) return;
     PREFETCH(&fiber->scope);
     PREFETCH(&fiber->job);
 }
 
-static inline void ms__fiber_prefetch(const struct fiber *fiber) {
-    ms__fiber_prefetch_to_cancel(fiber);
-    if (fiber) PREFETCH(&fiber->context);
-}
-
-/* Fetches the frames that a parked task returns through, and those that its end will make. */
-static ALWAYS_INLINE void ms__stack_prefetch(const void *stack_pointer) {
-#pragma GCC unroll 3
-    for (intptr_t line = -1; line <= 1; line++) {
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        __builtin_prefetch((void *)((intptr_t)stack_pointer + line * CACHE_LINE));
-    }
+/* Loads what a fiber needs to go on and to end: its records, the frames that it returns through,
+ * and those that its end will make. The caller has taken it from a queue. */
+static inline void ms__fiber_warm(const struct fiber *fiber) {
+    enum { SMALLEST_PAGE = 4096 };
+    ms__touch(&fiber->scope);
+    const char *frames = LOAD(&fiber->context.stack_pointer);
+    if (!frames) return;
+    ms__touch(frames);
+    ms__touch(frames + CACHE_LINE);
+    /* The page below may be the guard. */
+    ms__touch((uintptr_t)frames % SMALLEST_PAGE < CACHE_LINE ? frames : frames - CACHE_LINE);
+    if (fiber->timer) ms__touch(fiber->timer);
+    PREFETCH(fiber->task); /* which may have been freed, if its `finish` waits */
 }
 
 /* The class that holds `size`, which is at most MS_MAX_STACK_SIZE. */

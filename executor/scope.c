@@ -130,7 +130,7 @@ void ms__scope_cancel(struct scope *top) {
         struct scope *child = LIST_FIRST(&scope->children);
         if (child) {
             if (scope->kind == SCOPE_BRANCH) {
-                ms__fiber_prefetch_to_cancel(LOAD_RELAXED(&CONTAINER(child, struct fiber, scope)->ahead));
+                ms__fiber_prefetch(LOAD_RELAXED(&CONTAINER(child, struct fiber, scope)->ahead));
             }
             begin_cancel(child);
             scope = child;

@@ -10,42 +10,25 @@ struct batch {
     struct link *links[BATCH_SIZE];
 };
 
-/* Returns the stack pointer of a fiber that has one. */
-static void *prefetch_record(const struct job *job) {
-    if (job->role) {
-        if (job->role->prefetch) job->role->prefetch((const struct task *)job);
-        return NULL;
-    }
-    const struct fiber *fiber = CONTAINER(job, struct fiber, job);
-    void *stack_pointer = LOAD(&fiber->context.stack_pointer);
-    if (!stack_pointer) return NULL;
-    ms__fiber_prefetch(fiber);
-    PREFETCH(fiber->timer);
-    PREFETCH(fiber->task);
-    return stack_pointer;
-}
-
 /* Jobs that have waited in a queue are cold. Their misses overlap here, where nobody else can take
- * them, and so do the page walks for their stacks. But a processor drops prefetches that crowd on
- * one page, so the rest of a stack is left for an earlier fiber to fetch as it arrives. That one
- * has the address in its link, which neither a ring nor a deque uses. */
+ * them, and so do the page walks for their stacks. */
 void ms__prefetch_jobs(struct link *const *links, unsigned count) {
-    enum { STACKS_AHEAD = 4 };
-    void *stacks[BATCH_SIZE];
-    for (unsigned i = 0; i < count; i++) PREFETCH(links[i]);
-    for (unsigned i = 0; i < count; i++) stacks[i] = prefetch_record((struct job *)links[i]);
+    for (unsigned i = 0; i < count; i++) ms__touch(links[i]);
     for (unsigned i = 0; i < count; i++) {
-        if (!stacks[i]) continue;
-        __builtin_prefetch(stacks[i]);
-        if (i >= STACKS_AHEAD && stacks[i - STACKS_AHEAD]) {
-            STORE_RELAXED(&links[i - STACKS_AHEAD]->next, stacks[i]);
+        const struct job *job = (struct job *)links[i];
+        if (!job->role) {
+            ms__fiber_warm(CONTAINER(job, struct fiber, job));
+        } else if (job->role->prefetch) {
+            job->role->prefetch((const struct task *)job);
         }
     }
 }
 
 void ms__prefetch_next_fibers(const struct link *link) {
     const struct job *job = (const struct job *)link;
-    if (!job->role) ms__fiber_prefetch(LOAD_RELAXED(&CONTAINER(job, struct fiber, job)->ahead));
+    if (job->role) return;
+    const struct fiber *ahead = LOAD_RELAXED(&CONTAINER(job, struct fiber, job)->ahead);
+    if (ahead) PREFETCH(&ahead->job);
 }
 
 /* Queues the batch from `first` on. Nobody could see it in transit, so sleepers are told again. */

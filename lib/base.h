@@ -16,6 +16,12 @@
 #define CONTAINER(pointer, type, member)                                                           \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+/* Brings a readable line into the cache, whatever it holds and whoever writes it. Processors drop
+ * prefetches that come in a crowd, so this is a load. */
+__attribute__((no_sanitize("thread", "address"))) static inline void ms__touch(const void *line) {
+    (void)*(const volatile char *)line;
+}
+
 /* A guess at where a list will be in a few more steps, for prefetching. Pools hand out records in
  * address order, so most lists have long runs of one stride. */
 static inline void *ms__ahead_in_list(const void *node, const void *next) {

@@ -25,6 +25,7 @@ struct slab {
 
 void ms__pool_init(struct pool *pool, uint32_t object_size, void (*on_surplus)(void *), void *arg) {
     *pool = (struct pool){.object_size = object_size, .on_surplus = on_surplus, .surplus_arg = arg};
+    pool->reciprocal = UINT32_MAX / object_size + 1;
     TAILQ_INIT(&pool->with_room);
 }
 
@@ -111,20 +112,37 @@ bool ms__pool_refill(struct pool_cache *cache) {
     return true;
 }
 
+/* Frees objects for as long as they are in the slab of the first, and returns how many. Neighbours
+ * come together, so what they share is kept in registers. */
+static uint32_t give_to_slab(struct pool *pool, void *const *objects, uint32_t most) {
+    struct slab *slab = (void *)((char *)objects[0] - (uintptr_t)objects[0] % SLAB_SIZE);
+    uint32_t word = slab->first_free_word;
+    uint64_t freed = 0;
+    uint32_t count = 0;
+    for (; count < most; count++) {
+        const uintptr_t offset = (uintptr_t)objects[count] - (uintptr_t)slab;
+        if (offset >= SLAB_SIZE) break;
+        const uint32_t index = (uint32_t)(offset * pool->reciprocal >> 32);
+        if (index / WORD_BITS != word) {
+            slab->taken[word] &= ~freed;
+            freed = 0;
+            word = index / WORD_BITS;
+            slab->first_free_word = MIN(slab->first_free_word, word);
+        }
+        freed |= UINT64_C(1) << index % WORD_BITS;
+    }
+    slab->taken[word] &= ~freed;
+    if (slab->used == slab->capacity) TAILQ_INSERT_TAIL(&pool->with_room, slab, with_room);
+    slab->used -= count;
+    return count;
+}
+
 void ms__pool_flush(struct pool_cache *cache, uint32_t count) {
     if (count == 0) return;
     struct pool *pool = cache->pool;
-    /* Divides exactly, for multiples of the size below SLAB_SIZE. */
-    const uint64_t reciprocal = UINT32_MAX / cache->object_size + 1;
     ms__lock(&pool->lock);
-    for (uint32_t i = 0; i < count; i++) {
-        const size_t offset = (uintptr_t)cache->objects[i] % SLAB_SIZE;
-        struct slab *slab = (void *)((char *)cache->objects[i] - offset);
-        const uint32_t index = (uint32_t)(offset * reciprocal >> 32);
-        slab->taken[index / WORD_BITS] &= ~(UINT64_C(1) << index % WORD_BITS);
-        slab->first_free_word = MIN(slab->first_free_word, index / WORD_BITS);
-        if (slab->used-- == slab->capacity) TAILQ_INSERT_TAIL(&pool->with_room, slab, with_room);
-    }
+    for (uint32_t done = 0; done < count;)
+        done += give_to_slab(pool, cache->objects + done, count - done);
     pool->free_count += count;
     const bool surplus = pool->free_count * cache->object_size > SLAB_SIZE;
     ms__unlock(&pool->lock);

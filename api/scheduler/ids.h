@@ -130,12 +130,10 @@ static inline void ms__set_slot(struct id_entry entry, void *value) {
     entry.block->slots[entry.index] = value;
 }
 
-/* Loads the lines of an id that has not been vacated, without its lock, and ignores what they hold.
- * A processor drops prefetches that come in a crowd. */
-__attribute__((no_sanitize_thread)) static inline void
-ms__ids_warm(const volatile struct id_block *block, ms_id id) {
-    (void)block->states[id % ID_BLOCK_SIZE];
-    (void)block->slots[id % ID_BLOCK_SIZE];
+/* Loads the lines of an id that has not been vacated, without its lock. */
+static inline void ms__ids_warm(const struct id_block *block, ms_id id) {
+    ms__touch(&block->states[id % ID_BLOCK_SIZE]);
+    ms__touch(&block->slots[id % ID_BLOCK_SIZE]);
 }
 
 #endif

@@ -246,7 +246,7 @@ static void finish_unlisted(struct task *task, struct strand *strand, struct end
 static void prefetch_listed(const struct task *task) {
     const struct timer *timer = ((const struct operation *)task)->timer;
     const struct id_block *block = noted_block(task);
-    if (timer) (void)LOAD_RELAXED(&timer->state);
+    if (timer) ms__touch(timer);
     if (block) ms__ids_warm(block, task->id);
 }
 

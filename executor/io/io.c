@@ -8,6 +8,11 @@
 
 enum { FAILURES = EPOLLERR | EPOLLHUP, ODD_INPUT = FAILURES | EPOLLRDHUP | EPOLLPRI };
 
+static bool is_far_busier(const struct event_set *set, const struct event_set *other) {
+    enum { FEW_EVENTS = 8 };
+    return LOAD_RELAXED(&set->load) > 2 * LOAD_RELAXED(&other->load) + FEW_EVENTS * LOAD_SCALE;
+}
+
 /* A descriptor moves to its waiter's set once enough more waits have come from other sets than from
  * its own. A new one moves at once, since the task that connects it often hands it to another. */
 static inline void follow(struct endpoint *endpoint, const struct lane *lane) {
@@ -15,7 +20,7 @@ static inline void follow(struct endpoint *endpoint, const struct lane *lane) {
     const unsigned set = ms__set_of(endpoint->reactor, lane);
     if (LIKELY(endpoint->set == set)) {
         if (endpoint->loyalty < MOST_LOYALTY) endpoint->loyalty++;
-    } else if (endpoint->loyalty) {
+    } else if (endpoint->loyalty && !is_far_busier(&endpoint->reactor->sets[endpoint->set], &endpoint->reactor->sets[set])) {
         endpoint->loyalty--;
     } else {
         endpoint->loyalty = MOST_LOYALTY;

@@ -36,6 +36,8 @@ static bool poll_set(struct reactor *reactor, struct worker *worker, unsigned se
     struct io_list woken = LIST_HEAD_INITIALIZER(woken);
     STORE_RELAXED(&reactor->sets[set].polled_at, ms__system_time(CLOCK_MONOTONIC));
     const int count = epoll_wait(reactor->epolls[set], events, MOST_EVENTS, 0);
+    const unsigned load = LOAD_RELAXED(&reactor->sets[set].load);
+    STORE_RELAXED(&reactor->sets[set].load, load - load / LOAD_SCALE + (unsigned)MAX(count, 0));
     /* From the last, so that the list starts with the oldest. */
     for (int i = count - 1; i >= 0; i--) {
         tell_endpoints(ms__slot_of(reactor, events[i].data.fd), events[i].events, &woken);

@@ -2,9 +2,6 @@
 
 #include "api/runtime.h"
 #include "executor/io/reactor.h"
-#include "executor/timer.h"
-
-#include <sys/param.h>
 
 enum { FIRST_PAUSE_NS = 1000000, LONGEST_PAUSE_NS = 100000000 };
 
@@ -13,47 +10,33 @@ int ms__prepare_to_wait(void) {
     return runtime ? ms__reactor_open(runtime) : MS_OK;
 }
 
-ALWAYS_INLINE ms_duration ms__patience_left(struct patience *patience) {
-    if (patience->timeout.ns == 0) return patience->timeout;
-    if (!patience->has_deadline) {
-        patience->has_deadline = true;
-        patience->deadline = ms__deadline_of(patience->strand, patience->timeout);
-        return patience->timeout;
-    }
-    if (patience->deadline == NO_DEADLINE) return MS_FOREVER;
-    const int64_t left = patience->deadline - ms__clock_now(ms__clock_of(patience->strand));
-    return ms_nanos(MAX(left, 0));
-}
-
-static void wake(struct io *io, int result) {
+__attribute__((flatten)) void ms__request_wake(struct io *io, int result) {
     struct request *request = CONTAINER(io, struct request, io);
     request->result = result;
-    if (!ms__wake(request->strand, MS_OK)) STORE(&request->is_late, true);
-}
-
-static inline int enlist(struct request *request) {
-    ms_runtime *runtime = ms__runtime_of(request->strand);
-    int result = ms__io_enlist(&request->io, runtime);
-    if (result != IO_NEEDS_RUNTIME) return result;
-    result = ms_runtime_default(&runtime);
-    return result ? result : ms__io_enlist(&request->io, runtime);
-}
-
-/* Returns the operation's result, -EAGAIN, or what ended the wait. */
-static ALWAYS_INLINE int await_edge(struct request *request, const struct patience *patience,
-                                    int64_t deadline) {
-    struct strand *strand = request->strand;
-    request->is_late = false;
-    ms__will_await(strand, AWAITS_DESCRIPTOR, (uint64_t)request->io.endpoint->fd);
-    ms__wait_begin(strand, WAIT_CANCELLABLE, patience->where);
-    const int enlisted = enlist(request);
-    if (UNLIKELY(enlisted != IO_PENDING)) {
-        ms__wake(strand, MS_OK);
-        const int woken = ms__wait(strand, deadline);
-        return woken ? woken : enlisted;
+    if (LIKELY(ms__wait_claim(request->strand))) {
+        ms__wait_resolve_by(ms__current_on_entry(), request->strand, MS_OK);
+    } else {
+        STORE(&request->is_late, true);
     }
-    const int woken = ms__suspend(strand, deadline);
-    if (woken == MS_OK) return request->result;
+}
+
+__attribute__((flatten)) void ms__request_sent(struct io *io, int result) {
+    ms__wait_resolve_by(ms__current_on_entry(), CONTAINER(io, struct request, io)->strand, result);
+}
+
+int ms__request_enlist_by_default(struct request *request) {
+    ms_runtime *runtime;
+    const int error = ms_runtime_default(&runtime);
+    return error ? error : ms__io_enlist(&request->io, runtime);
+}
+
+int ms__request_give_up(struct request *request, int64_t deadline, int refusal) {
+    ms__wake(request->strand, MS_OK);
+    const int woken = ms__wait(request->strand, deadline);
+    return woken ? woken : refusal;
+}
+
+int ms__request_withdraw(struct request *request, int woken) {
     if (!ms__io_withdraw(&request->io)) {
         /* Whoever has it may be receiving into the buffer, and what it took must not be lost. */
         for (unsigned round = 0; !LOAD(&request->is_late);) ms__back_off(&round);
@@ -63,55 +46,21 @@ static ALWAYS_INLINE int await_edge(struct request *request, const struct patien
     return woken == -ETIMEDOUT ? -EAGAIN : woken;
 }
 
-/* Of the reactor's own descriptors: no attempt gives these. */
-static bool is_shortage(int result) {
-    return result == -EMFILE || result == -ENFILE;
-}
-
 /* It is enlisted for no event, so that a close still wakes it. */
-static int pause_for(struct request *request, const struct patience *patience, int64_t pause) {
+int ms__request_pause(struct request *request, const struct patience *patience, unsigned earlier) {
     static const struct io_kind deaf = {0};
     const struct io_kind *kind = request->io.kind;
-    const int64_t deadline = MIN(patience->deadline, ms__deadline_for(request->strand, pause));
+    const int64_t pause = MIN((int64_t)FIRST_PAUSE_NS << MIN(earlier, 31), LONGEST_PAUSE_NS);
+    const int64_t deadline = MIN(patience->deadline, ms__deadline_for(patience->strand, pause));
     request->io.kind = &deaf;
     request->io.seen = LOAD(&request->io.endpoint->edges);
-    int result = await_edge(request, patience, deadline);
+    int result = ms__await_edge(request, patience, deadline);
     request->io.kind = kind;
-    if (is_shortage(result)) {
+    if (ms__is_shortage(result)) {
         ms__wait_begin(request->strand, WAIT_CANCELLABLE, patience->where);
         result = ms__wait(request->strand, deadline);
     }
     return result == -ETIMEDOUT ? -EAGAIN : result;
-}
-
-/* Nothing else can end that wait, so there is no need to win it. */
-static void wake_from_batch(struct io *io, int result) {
-    ms__wait_resolve(CONTAINER(io, struct request, io)->strand, result);
-}
-
-int ms__perform_in_batch(struct request *request, const struct patience *patience) {
-    request->strand = patience->strand;
-    request->io.complete = wake_from_batch;
-    ms__will_await(request->strand, AWAITS_DESCRIPTOR, (uint64_t)request->io.endpoint->fd);
-    ms__wait_begin(request->strand, WAIT_SHIELDED, patience->where);
-    ms__batch_send(request->strand, &request->io);
-    return ms__suspend(request->strand, NO_DEADLINE);
-}
-
-int ms__persist(struct request *request, struct patience *patience, int result) {
-    request->strand = patience->strand;
-    request->io.complete = wake;
-    int64_t pause = FIRST_PAUSE_NS;
-    while (result == -EAGAIN || result == IO_BACK_OFF) {
-        if (ms__patience_left(patience).ns == 0) return -ETIMEDOUT;
-        if (result == -EAGAIN) result = await_edge(request, patience, patience->deadline);
-        if (UNLIKELY(result == IO_BACK_OFF || is_shortage(result))) {
-            result = pause_for(request, patience, pause);
-            pause = MIN(2 * pause, LONGEST_PAUSE_NS);
-        }
-        if (result == -EAGAIN) result = ms__io_try(&request->io);
-    }
-    return result;
 }
 
 int ms__perform_on(int fd, const struct io_kind *kind, void *buffer, struct patience *patience) {

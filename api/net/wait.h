@@ -8,8 +8,10 @@
 
 #include "api/sync/line.h"
 #include "executor/io/batch.h"
+#include "executor/timer.h"
 
 #include <mstasks/task.h>
+#include <sys/param.h>
 
 /* An attempt's result where no edge will tell when to try again. */
 enum { IO_BACK_OFF = -6003 };
@@ -31,7 +33,17 @@ static inline int ms__patience_begin(struct patience *patience, ms_duration time
 }
 
 /* What is left of the timeout; the first call starts it. */
-ms_duration ms__patience_left(struct patience *patience);
+static ALWAYS_INLINE ms_duration ms__patience_left(struct patience *patience) {
+    if (patience->timeout.ns == 0) return patience->timeout;
+    if (LIKELY(!patience->has_deadline)) {
+        patience->has_deadline = true;
+        patience->deadline = ms__deadline_of(patience->strand, patience->timeout);
+        return patience->timeout;
+    }
+    if (patience->deadline == NO_DEADLINE) return MS_FOREVER;
+    const int64_t left = patience->deadline - ms__clock_now(ms__clock_of(patience->strand));
+    return ms_nanos(MAX(left, 0));
+}
 
 struct request {
     struct io io;
@@ -40,9 +52,67 @@ struct request {
     bool is_late; /* atomic; it completed after something else had ended the wait */
 };
 
-/* Goes on after an attempt that gave -EAGAIN or IO_BACK_OFF. */
-int ms__persist(struct request *request, struct patience *patience, int result);
-int ms__perform_in_batch(struct request *request, const struct patience *patience);
+/* The `complete` of an enlisted request, and of a send in a batch. Nothing else can end the second's
+ * wait, so it has no need to win it. */
+void ms__request_wake(struct io *io, int result);
+void ms__request_sent(struct io *io, int result);
+
+/* The rare turns of ms__await_edge(): a plain thread's first wait on a descriptor, a wait for which
+ * the request was not enlisted, and one that something else has ended. */
+int ms__request_enlist_by_default(struct request *request);
+int ms__request_give_up(struct request *request, int64_t deadline, int refusal);
+int ms__request_withdraw(struct request *request, int woken);
+
+/* Returns the operation's result, -EAGAIN, or what ended the wait. */
+static ALWAYS_INLINE int ms__await_edge(struct request *request, const struct patience *patience,
+                                        int64_t deadline) {
+    struct strand *strand = patience->strand;
+    request->strand = strand;
+    request->io.complete = ms__request_wake;
+    request->is_late = false;
+    ms__will_await(strand, AWAITS_DESCRIPTOR, (uint64_t)request->io.endpoint->fd);
+    ms__wait_begin(strand, WAIT_CANCELLABLE, patience->where);
+    int enlisted = ms__io_enlist(&request->io, ms__runtime_of(strand));
+    if (UNLIKELY(enlisted == IO_NEEDS_RUNTIME)) enlisted = ms__request_enlist_by_default(request);
+    if (UNLIKELY(enlisted != IO_PENDING)) return ms__request_give_up(request, deadline, enlisted);
+    const int woken = ms__suspend(strand, deadline);
+    return LIKELY(woken == MS_OK) ? request->result : ms__request_withdraw(request, woken);
+}
+
+/* Of the reactor's own descriptors: no attempt gives these. */
+static inline bool ms__is_shortage(int result) {
+    return result == -EMFILE || result == -ENFILE;
+}
+
+/* Waits a while, which grows with the number of `earlier` pauses. Returns as ms__await_edge(). */
+int ms__request_pause(struct request *request, const struct patience *patience, unsigned earlier);
+
+/* Goes on for as long as the attempts give -EAGAIN or IO_BACK_OFF. */
+static ALWAYS_INLINE int ms__persist(struct request *request, struct patience *patience,
+                                     int result) {
+    for (unsigned pauses = 0; result == -EAGAIN || result == IO_BACK_OFF;) {
+        if (ms__patience_left(patience).ns == 0) return -ETIMEDOUT;
+        if (LIKELY(result == -EAGAIN))
+            result = ms__await_edge(request, patience, patience->deadline);
+        if (LIKELY(result >= 0)) break;
+        if (result == IO_BACK_OFF || ms__is_shortage(result))
+            result = ms__request_pause(request, patience, pauses++);
+        if (result == -EAGAIN) result = ms__io_try(&request->io);
+    }
+    return result;
+}
+
+static ALWAYS_INLINE int ms__perform_in_batch(struct request *request,
+                                              const struct patience *patience,
+                                              struct outbox *outbox) {
+    struct strand *strand = patience->strand;
+    request->strand = strand;
+    request->io.complete = ms__request_sent;
+    ms__will_await(strand, AWAITS_DESCRIPTOR, (uint64_t)request->io.endpoint->fd);
+    ms__wait_begin(strand, WAIT_SHIELDED, patience->where);
+    ms__batch_send(outbox, strand->lane, &request->io);
+    return ms__suspend(strand, NO_DEADLINE);
+}
 
 /* Attempts the operation until it gives a count or an error, or the wait ends. The caller has
  * filled in the kind, the endpoint and the buffer.
@@ -51,16 +121,16 @@ int ms__perform_in_batch(struct request *request, const struct patience *patienc
  */
 static ALWAYS_INLINE int ms__perform(struct request *request, struct patience *patience) {
     struct io *io = &request->io;
+    struct outbox *outbox;
     int result;
-    if (patience->timeout.ns == 0) {
+    if (UNLIKELY(patience->timeout.ns == 0)) {
         result = ms__io_try(io);
-    } else if (io->kind == &ms__io_send && ms__batch_wants(patience->strand, io)) {
-        result = ms__perform_in_batch(request, patience);
+    } else if (io->kind == &ms__io_send && (outbox = ms__outbox_for(patience->strand, io))) {
+        result = ms__perform_in_batch(request, patience, outbox);
     } else {
         result = ms__io_begin(io);
     }
-    return result == -EAGAIN || result == IO_BACK_OFF ? ms__persist(request, patience, result)
-                                                      : result;
+    return ms__persist(request, patience, result);
 }
 
 /* The same on a descriptor that has no endpoint. */

@@ -80,17 +80,15 @@ static void run(struct batch *batch) {
         struct io *io = batch->ios[i];
         results[i] = io->kind == &ms__io_send ? ms__io_attempt(io) : -EAGAIN;
     }
+    /* Apart, so that each atomic step waits for few stores. */
+    for (unsigned i = 0; i < batch->count; i++) ms__io_leave(batch->ios[i], results[i]);
     ms__bulk_begin(&batch->worker->lane);
-    for (unsigned i = 0; i < batch->count; i++) {
-        struct io *io = batch->ios[i];
-        ms__io_leave(io, results[i]);
-        io->complete(io, results[i]);
-    }
+    for (unsigned i = 0; i < batch->count; i++) batch->ios[i]->complete(batch->ios[i], results[i]);
     ms__bulk_end(&batch->worker->lane);
     batch->count = 0;
 }
 
-static void add(struct batch *batch, struct io *io) {
+static ALWAYS_INLINE void add(struct batch *batch, struct io *io) {
     if (!ms__io_enter(io)) {
         io->complete(io, -EBADF);
         return;
@@ -137,29 +135,36 @@ static void empty(struct outbox *outbox, const struct lane *lane) {
     errno = saved_errno;
 }
 
-bool ms__batch_wants(const struct strand *strand, const struct io *io) {
-    if (!strand->is_fiber) return false;
-    struct lane *lane = strand->lane;
-    struct batches *batches = batches_of(lane);
-    if (!batches || LOAD_RELAXED(&batches->refused)) return false;
-    if (io->size > LARGEST_SEND || io->endpoint->medium == MEDIUM_FILE) return false;
-    struct outbox *outbox = outbox_of(batches, lane->worker);
+/* Whether a send may join the outbox, after a look at the clock. */
+static NOINLINE bool sends_come_densely(struct outbox *outbox, struct lane *lane) {
     const bool has_begun = LOAD_RELAXED(&outbox->sends);
     if (!has_begun && ms__fifo_length(&lane->ready) < SMALLEST_BATCH) return false;
     if (has_begun && outbox->gathered == RING_SIZE) empty(outbox, lane);
-    const unsigned sends = ++outbox->untimed_sends;
-    if (has_begun && sends < SENDS_PER_TIMING) return true;
+    const int64_t allowed = (int64_t)(outbox->untimed_sends + 1) * LONGEST_GAP_NS;
     const int64_t before = outbox->active_at;
     mark_time(outbox);
-    if (outbox->active_at - before < (int64_t)sends * LONGEST_GAP_NS) return true;
+    if (outbox->active_at - before < allowed) return true;
     if (has_begun) empty(outbox, lane);
     return false;
 }
 
-/* The job clears `queued` and then takes the sends, so it gets this one or is queued again. */
-void ms__batch_send(const struct strand *strand, struct io *io) {
+struct outbox *ms__outbox_for(const struct strand *strand, const struct io *io) {
+    if (!strand->is_fiber) return NULL;
     struct lane *lane = strand->lane;
-    struct outbox *outbox = outbox_of(batches_of(lane), lane->worker);
+    struct batches *batches = batches_of(lane);
+    if (!batches || LOAD_RELAXED(&batches->refused)) return NULL;
+    if (io->size > LARGEST_SEND || io->endpoint->medium == MEDIUM_FILE) return NULL;
+    struct outbox *outbox = &batches->outboxes[lane->index];
+    if (!LOAD_RELAXED(&outbox->sends) || outbox->gathered == RING_SIZE ||
+        outbox->untimed_sends + 1 == SENDS_PER_TIMING) {
+        return sends_come_densely(outbox, lane) ? outbox : NULL;
+    }
+    outbox->untimed_sends++;
+    return outbox;
+}
+
+/* The job clears `queued` and then takes the sends, so it gets this one or is queued again. */
+void ms__batch_send(struct outbox *outbox, struct lane *lane, struct io *io) {
     LIST_NEXT(io, peers) = LOAD_RELAXED(&outbox->sends);
     outbox->gathered = LIST_NEXT(io, peers) ? outbox->gathered + 1 : 1;
     while (!CAS(&outbox->sends, &LIST_NEXT(io, peers), io)) continue;

@@ -10,6 +10,7 @@
 #include "executor/worker.h"
 
 struct batches;
+struct outbox;
 
 /* NULL if memory has run out. Each ring is opened when it is first needed. */
 struct batches *ms__batches_create(ms_runtime *runtime);
@@ -21,11 +22,11 @@ bool ms__batches_work(struct batches *batches, struct worker *worker);
 /* Completes all of `woken`: the receives with their results, the others with -EAGAIN. */
 void ms__batch_receive(struct batches *batches, struct worker *worker, struct io_list *woken);
 
-/* Whether a send by `strand` had better go in a batch than be tried now. */
-bool ms__batch_wants(const struct strand *strand, const struct io *io);
+/* The outbox for a send by `strand`, or NULL if that had better be tried now. */
+struct outbox *ms__outbox_for(const struct strand *strand, const struct io *io);
 
 /* Follows that at once. The send cannot be withdrawn, and completes as a try would. */
-void ms__batch_send(const struct strand *strand, struct io *io);
+void ms__batch_send(struct outbox *outbox, struct lane *lane, struct io *io);
 
 /* For a busy worker, whose queue may be long. */
 void ms__batch_send_if_due(struct batches *batches, struct worker *worker, int64_t now);

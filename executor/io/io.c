@@ -35,7 +35,7 @@ static int attach(const struct io *io, ms_runtime *runtime, struct io_list *woke
     if (!runtime) return endpoint->reactor ? MS_OK : IO_NEEDS_RUNTIME;
     if (endpoint->reactor) {
         if (LIKELY(endpoint->reactor->runtime == runtime)) {
-            follow(endpoint, ms__current()->lane);
+            follow(endpoint, ms__current_on_entry()->lane);
             return MS_OK;
         }
         if (!LIST_EMPTY(&endpoint->waiters) && !runtime->timers.clock.is_virtual) {
@@ -46,7 +46,7 @@ static int attach(const struct io *io, ms_runtime *runtime, struct io_list *woke
     return ms__reactor_add(runtime, endpoint);
 }
 
-int ms__io_enlist(struct io *io, ms_runtime *runtime) {
+NOINLINE int ms__io_enlist(struct io *io, ms_runtime *runtime) {
     struct endpoint *endpoint = io->endpoint;
     struct io_list woken = LIST_HEAD_INITIALIZER(woken);
     ms__lock(&endpoint->lock);

@@ -53,7 +53,7 @@ static struct job *keep_children(struct worker *worker, const struct batch *batc
     return batch->count ? (struct job *)batch->links[0] : NULL;
 }
 
-static void empty_mailbox(struct worker *worker) {
+static NOINLINE void empty_mailbox(struct worker *worker) {
     struct batch batch;
     while ((batch.count = ms__backlog_take(&worker->mailbox, batch.links, BATCH_SIZE))) {
         ms__fifo_push_many(&worker->lane.ready, batch.links, batch.count);
@@ -165,7 +165,7 @@ struct job *ms__fair_job(struct worker *worker) {
     if (worker->ticks % FAIR_TURN == 0) ms__poll_sockets_if_due(worker);
     if (UNLIKELY(!worker->fair_turn_mask)) return shuffled_job(worker);
     const bool rare = worker->ticks % RARE_TURN == 0;
-    empty_mailbox(worker);
+    if (!ms__backlog_is_empty(&worker->mailbox)) empty_mailbox(worker);
     /* Each look costs a producer cache misses, and one whose jobs are running now will get another.
      */
     const bool is_hauling = worker->ticks - worker->hauled_at <= worker->haul;
@@ -184,14 +184,18 @@ struct job *ms__fair_job(struct worker *worker) {
     return (struct job *)ms__fifo_pop(&worker->lane.ready, false);
 }
 
+static NOINLINE struct job *take_spilled(struct worker *worker) {
+    struct batch batch;
+    batch.count = ms__backlog_take(&worker->children.spilled, batch.links, BATCH_SIZE);
+    return keep_children(worker, &batch);
+}
+
 struct job *ms__remaining_job(struct worker *worker) {
     if (!ms__backlog_is_empty(&worker->mailbox)) {
         empty_mailbox(worker);
         return (struct job *)ms__fifo_pop(&worker->lane.ready, false);
     }
-    struct batch batch;
-    batch.count = ms__backlog_take(&worker->children.spilled, batch.links, BATCH_SIZE);
-    return keep_children(worker, &batch);
+    return ms__backlog_is_empty(&worker->children.spilled) ? NULL : take_spilled(worker);
 }
 
 static NOINLINE void queue_children(struct worker *worker) {

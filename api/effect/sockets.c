@@ -63,7 +63,8 @@ static void complete(struct transfer *transfer, struct outcome outcome) {
 }
 
 static struct outcome try_to_accept(struct io *io) {
-    ms_socket *socket = ms__socket_allocate();
+    /* Not ms__socket_allocate(), whose alignment would add a third to a connection's memory. */
+    ms_socket *socket = malloc(sizeof *socket);
     const int fd = socket ? ms__io_try(io) : -ENOMEM;
     if (fd < 0) {
         free(socket);

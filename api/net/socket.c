@@ -8,7 +8,7 @@
 _Static_assert(sizeof(ms_socket) <= 56 && sizeof(struct io) <= 64, "a connection is small");
 
 ms_socket *ms__socket_allocate(void) {
-    return malloc(sizeof(ms_socket));
+    return aligned_alloc(CACHE_LINE, CACHE_LINE);
 }
 
 void ms__socket_init(ms_socket *socket, int fd, enum medium medium) {

@@ -21,7 +21,8 @@ enum { LONGEST_STREAK = 64 };
 int ms__socket_open(int family, enum medium medium, ms_socket **opened);
 
 /* Memory for ms__socket_init(), which free() takes back; or NULL. Having it first means that no
- * accepted connection is dropped for want of it. */
+ * accepted connection is dropped for want of it. It is a line of its own, because its neighbours
+ * may be other workers'. */
 ms_socket *ms__socket_allocate(void);
 void ms__socket_init(ms_socket *socket, int fd, enum medium medium);
 

@@ -56,7 +56,7 @@ struct endpoint {
     /* Under `lock`, and alive while it is set; NULL until the first wait. */
     struct reactor *reactor;
     struct io_list waiters;        /* under `lock` */
-    SLIST_ENTRY(endpoint) sharers; /* of its number in the reactor; under that slot's lock */
+    struct endpoint *next_sharer; /* atomic; of its number in the reactor: see slots.h */
 };
 
 struct io_kind {

@@ -15,18 +15,19 @@ enum {
     BLIND_NAP_NS = 1000000,
 };
 
-/* Telling an endpoint twice does no harm. */
+/* Under a set's `telling`. An endpoint's holder that waits for that lock has left the slot, so this
+ * begins again rather than wait for one. Telling an endpoint twice does no harm. */
 static inline void tell_endpoints(struct slot *slot, uint32_t events, struct io_list *woken) {
-    for (unsigned round = 0;; ms__back_off(&round)) {
-        struct endpoint *endpoint;
-        ms__lock(&slot->lock);
-        SLIST_FOREACH(endpoint, &slot->endpoints, sharers) {
-            if (!ms__try_lock(&endpoint->lock)) break;
+    unsigned round = 0;
+    for (struct endpoint *endpoint = LOAD(&slot->first); endpoint;) {
+        if (LIKELY(ms__try_lock(&endpoint->lock))) {
             ms__endpoint_note(endpoint, events, woken);
             ms__unlock(&endpoint->lock);
+            endpoint = LOAD(&endpoint->next_sharer);
+        } else {
+            ms__back_off(&round);
+            endpoint = LOAD(&slot->first);
         }
-        ms__unlock(&slot->lock);
-        if (!endpoint) return;
     }
 }
 
@@ -38,10 +39,12 @@ static bool poll_set(struct reactor *reactor, struct worker *worker, unsigned se
     const int count = epoll_wait(reactor->epolls[set], events, MOST_EVENTS, 0);
     const unsigned load = LOAD_RELAXED(&reactor->sets[set].load);
     STORE_RELAXED(&reactor->sets[set].load, load - load / LOAD_SCALE + (unsigned)MAX(count, 0));
+    ms__lock(&reactor->sets[set].telling);
     /* From the last, so that the list starts with the oldest. */
     for (int i = count - 1; i >= 0; i--) {
         tell_endpoints(ms__slot_of(reactor, events[i].data.fd), events[i].events, &woken);
     }
+    ms__unlock(&reactor->sets[set].telling);
     if (reactor->batches) {
         ms__batch_receive(reactor->batches, worker, &woken);
     } else if (!LIST_EMPTY(&woken)) {
@@ -68,7 +71,9 @@ void ms__reactor_rouse(ms_runtime *runtime) {
     for (unsigned table = 0; reactor && table < SLOT_TABLES; table++) {
         struct slot *slots = LOAD(&reactor->tables[table]);
         for (size_t i = 0; slots && i < ms__table_size(table); i++) {
+            ms__lock(&reactor->sets[0].telling);
             tell_endpoints(&slots[i], EPOLLIN | EPOLLOUT, &woken);
+            ms__unlock(&reactor->sets[0].telling);
         }
     }
     ms__io_complete_all(&woken, -EAGAIN);

@@ -78,16 +78,15 @@ int ms__reactor_add(ms_runtime *runtime, struct endpoint *endpoint) {
     if (!make_table(reactor, ms__table_of(endpoint->fd))) return -ENOMEM;
     struct slot *slot = ms__slot_of(reactor, endpoint->fd);
     ms__lock(&slot->lock);
-    if (SLIST_EMPTY(&slot->endpoints)) {
-        slot->set = ms__set_of(reactor, ms__current()->lane);
-    }
+    if (!slot->first) slot->set = ms__set_of(reactor, ms__current()->lane);
+    /* Listed first, or a poll could pass over the event that watching brings. */
+    STORE_RELAXED(&endpoint->next_sharer, slot->first);
+    STORE(&slot->first, endpoint);
+    endpoint->reactor = reactor;
+    endpoint->set = slot->set % MOST_SETS;
     error = watch(reactor->epolls[slot->set], endpoint->fd);
-    if (!error) {
-        SLIST_INSERT_HEAD(&slot->endpoints, endpoint, sharers);
-        endpoint->reactor = reactor;
-        endpoint->set = slot->set % MOST_SETS;
-    }
     ms__unlock(&slot->lock);
+    if (error) ms__reactor_remove(endpoint);
     return error;
 }
 
@@ -113,9 +112,15 @@ void ms__reactor_remove(struct endpoint *endpoint) {
     struct slot *slot = ms__slot_of(reactor, endpoint->fd);
     endpoint->reactor = NULL;
     ms__lock(&slot->lock);
-    SLIST_REMOVE(&slot->endpoints, endpoint, endpoint, sharers);
-    if (SLIST_EMPTY(&slot->endpoints)) unwatch(reactor, slot, endpoint->fd);
+    struct endpoint **link = &slot->first;
+    while (*link != endpoint) link = &(*link)->next_sharer;
+    STORE(link, endpoint->next_sharer);
+    if (!slot->first) unwatch(reactor, slot, endpoint->fd);
     ms__unlock(&slot->lock);
+    for (unsigned set = 0; set < reactor->set_count; set++) {
+        ms__lock(&reactor->sets[set].telling);
+        ms__unlock(&reactor->sets[set].telling);
+    }
 }
 
 static bool any_slot(struct reactor *reactor, bool (*test)(struct slot *slot)) {
@@ -131,9 +136,8 @@ static bool any_slot(struct reactor *reactor, bool (*test)(struct slot *slot)) {
 /* An endpoint that is locked is in use, which is as good as waited on. */
 static bool has_waiter(struct slot *slot) {
     bool found = false;
-    struct endpoint *endpoint;
     ms__lock(&slot->lock);
-    SLIST_FOREACH(endpoint, &slot->endpoints, sharers) {
+    for (struct endpoint *endpoint = slot->first; endpoint; endpoint = endpoint->next_sharer) {
         const bool locked = ms__try_lock(&endpoint->lock);
         found |= !locked || !LIST_EMPTY(&endpoint->waiters);
         if (locked) ms__unlock(&endpoint->lock);
@@ -150,7 +154,7 @@ bool ms__reactor_has_waiters(ms_runtime *runtime) {
 static bool evict(struct slot *slot) {
     for (unsigned round = 0;; ms__back_off(&round)) {
         ms__lock(&slot->lock);
-        struct endpoint *endpoint = SLIST_FIRST(&slot->endpoints);
+        struct endpoint *endpoint = slot->first;
         const bool locked = endpoint && ms__try_lock(&endpoint->lock);
         ms__unlock(&slot->lock);
         if (!endpoint) return false;

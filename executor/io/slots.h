@@ -3,16 +3,18 @@
  *
  * An endpoint's lock comes before a slot's. Going the other way, one only tries the endpoint's
  * lock; an endpoint cannot be freed while it is in a locked slot, nor while its own lock is held.
- */
+ *
+ * A poll only reads a slot, since its neighbours may be other workers'. It holds a set's `telling`
+ * instead, and whoever takes an endpoint out of a slot then passes through each of those locks. */
 #ifndef MS_EXECUTOR_IO_SLOTS_H
 #define MS_EXECUTOR_IO_SLOTS_H
 
 #include "executor/io/reactor.h"
 
 struct slot {
-    struct lock lock; /* guards the rest */
+    struct lock lock; /* for changes to the rest */
     unsigned set;     /* that it is in, while it has endpoints */
-    SLIST_HEAD(, endpoint) endpoints;
+    struct endpoint *first; /* atomic */
 };
 
 enum { FIRST_TABLE_SHIFT = 8 };

@@ -31,6 +31,12 @@ static inline void tell_endpoints(struct slot *slot, uint32_t events, struct io_
     }
 }
 
+/* Under a set's `telling`. Waiters are on many stacks, whose misses overlap here. */
+__attribute__((no_sanitize("thread"))) static void prefetch_waiter(const struct slot *slot) {
+    const struct endpoint *endpoint = LOAD_RELAXED(&slot->first);
+    if (endpoint) PREFETCH(LOAD_RELAXED(&LIST_FIRST(&endpoint->waiters)));
+}
+
 static bool poll_set(struct reactor *reactor, struct worker *worker, unsigned set) {
     const int saved_errno = errno;
     struct epoll_event events[MOST_EVENTS];
@@ -40,9 +46,14 @@ static bool poll_set(struct reactor *reactor, struct worker *worker, unsigned se
     const unsigned load = LOAD_RELAXED(&reactor->sets[set].load);
     STORE_RELAXED(&reactor->sets[set].load, load - load / LOAD_SCALE + (unsigned)MAX(count, 0));
     ms__lock(&reactor->sets[set].telling);
+    struct slot *slots[MOST_EVENTS];
+    for (int i = 0; i < count; i++) {
+        slots[i] = ms__slot_of(reactor, events[i].data.fd);
+        prefetch_waiter(slots[i]);
+    }
     /* From the last, so that the list starts with the oldest. */
     for (int i = count - 1; i >= 0; i--) {
-        tell_endpoints(ms__slot_of(reactor, events[i].data.fd), events[i].events, &woken);
+        tell_endpoints(slots[i], events[i].events, &woken);
     }
     ms__unlock(&reactor->sets[set].telling);
     if (reactor->batches) {

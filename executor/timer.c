@@ -21,8 +21,7 @@ static void fire(unsigned kind, void *target) {
     }
 }
 
-static void after_firing(struct timers *timers) {
-    (void)timers;
+static void after_firing(void) {
     struct lane *lane = ms__current()->lane;
     if (ms__fifo_length(&lane->ready)) ms__announce(lane);
 }

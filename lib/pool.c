@@ -112,26 +112,26 @@ bool ms__pool_refill(struct pool_cache *cache) {
     return true;
 }
 
-/* Frees objects for as long as they are in the slab of the first, and returns how many. Neighbours
- * come together, so what they share is kept in registers. */
-static uint32_t give_to_slab(struct pool *pool, void *const *objects, uint32_t most) {
+static uint32_t index_at(const struct pool *pool, uintptr_t offset) {
+    return (uint32_t)(offset * pool->reciprocal >> 32);
+}
+
+/* Frees objects for as long as they share a word of the bitmap with the first, and returns how many.
+ */
+static uint32_t give_neighbours(struct pool *pool, void *const *objects, uint32_t most) {
     struct slab *slab = (void *)((char *)objects[0] - (uintptr_t)objects[0] % SLAB_SIZE);
-    uint32_t word = slab->first_free_word;
+    const uint32_t word = index_at(pool, (uintptr_t)objects[0] % SLAB_SIZE) / WORD_BITS;
+    const uintptr_t start = (uintptr_t)word * WORD_BITS * pool->object_size;
+    const uintptr_t span = MIN((uintptr_t)WORD_BITS * pool->object_size, SLAB_SIZE - start);
+    const uintptr_t first = (uintptr_t)slab + start;
     uint64_t freed = 0;
     uint32_t count = 0;
-    for (; count < most; count++) {
-        const uintptr_t offset = (uintptr_t)objects[count] - (uintptr_t)slab;
-        if (offset >= SLAB_SIZE) break;
-        const uint32_t index = (uint32_t)(offset * pool->reciprocal >> 32);
-        if (index / WORD_BITS != word) {
-            slab->taken[word] &= ~freed;
-            freed = 0;
-            word = index / WORD_BITS;
-            slab->first_free_word = MIN(slab->first_free_word, word);
-        }
-        freed |= UINT64_C(1) << index % WORD_BITS;
+    for (uintptr_t offset; count < most && (offset = (uintptr_t)objects[count] - first) < span;
+         count++) {
+        freed |= UINT64_C(1) << index_at(pool, offset);
     }
     slab->taken[word] &= ~freed;
+    slab->first_free_word = MIN(slab->first_free_word, word);
     if (slab->used == slab->capacity) TAILQ_INSERT_TAIL(&pool->with_room, slab, with_room);
     slab->used -= count;
     return count;
@@ -142,7 +142,7 @@ void ms__pool_flush(struct pool_cache *cache, uint32_t count) {
     struct pool *pool = cache->pool;
     ms__lock(&pool->lock);
     for (uint32_t done = 0; done < count;)
-        done += give_to_slab(pool, cache->objects + done, count - done);
+        done += give_neighbours(pool, cache->objects + done, count - done);
     pool->free_count += count;
     const bool surplus = pool->free_count * cache->object_size > SLAB_SIZE;
     ms__unlock(&pool->lock);

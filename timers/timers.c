@@ -156,11 +156,11 @@ static void fire_due(struct timers *timers, int64_t now) {
     for (struct wheel_entry *entry; (entry = ms__wheel_pop(&timers->wheel, now));) {
         if (fire(timers, CONTAINER(entry, struct timer, in_wheel), now) &&
             ++fired % FIRING_BATCH == 0) {
-            timers->after_firing(timers);
+            timers->after_firing();
         }
     }
     if (fired == 0) return;
-    timers->after_firing(timers);
+    timers->after_firing();
     timers->has_fired = true;
     timers->next_batch_at = ms__later(now, MIN(fired * PAUSE_PER_TIMER_NS, REST_NS));
 }

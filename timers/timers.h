@@ -78,7 +78,7 @@ struct timers {
     /* Both run on whichever thread has the lock, and must not wait for a task. `after_firing`
      * follows every so many calls of `fire`, and the last. */
     void (*fire)(unsigned kind, void *target);
-    void (*after_firing)(struct timers *timers);
+    void (*after_firing)(void);
     struct timer_inbox *inboxes; /* atomic; only grows */
 
     OWN_LINE int64_t wake_at; /* atomic; 0 while the thread is awake, resting or being woken */

@@ -8,7 +8,7 @@ cap=${MEMORY_CAP_MIB:-4096}
 
 watch_memory() {
     local processes kib process resident family
-    while sleep 0.2 && processes=$(ps -o pid=,rss= --pid $$ --ppid $$); do
+    while sleep 1 && processes=$(ps -o pid=,rss= --pid $$ --ppid $$); do
         kib=0 family=()
         while read -r process resident; do
             kib=$((kib + resident)) family+=("$process")

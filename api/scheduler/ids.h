@@ -132,6 +132,7 @@ static inline void ms__set_slot(struct id_entry entry, void *value) {
 
 /* Loads the lines of an id that has not been vacated, without its lock. */
 static inline void ms__ids_warm(const struct id_block *block, ms_id id) {
+    ms__touch(&block->unvacated);
     ms__touch(&block->states[id % ID_BLOCK_SIZE]);
     ms__touch(&block->slots[id % ID_BLOCK_SIZE]);
 }

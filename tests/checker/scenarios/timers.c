@@ -33,12 +33,15 @@ static void do_nothing(struct timers *unused) {
     (void)unused;
 }
 
+static void tell_nobody(void) {}
+
 static void start_timers(void) {
     timers = calloc(1, sizeof *timers);
     EXPECT(timers);
     ms__pool_init(&pool, sizeof(struct timer), NULL, NULL);
     ms__pool_cache_init(&holders_cache, &pool);
-    timers->on_start = timers->after_firing = do_nothing;
+    timers->on_start = do_nothing;
+    timers->after_firing = tell_nobody;
     timers->fire = fire;
     timers->cache = &holders_cache;
     for (struct user *user = users; user < users + 2; user++) {

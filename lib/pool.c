@@ -116,7 +116,8 @@ static uint32_t index_at(const struct pool *pool, uintptr_t offset) {
     return (uint32_t)(offset * pool->reciprocal >> 32);
 }
 
-/* Frees objects for as long as they share a word of the bitmap with the first, and returns how many.
+/* Frees objects for as long as they share a word of the bitmap with the first, and returns how
+ * many.
  */
 static uint32_t give_neighbours(struct pool *pool, void *const *objects, uint32_t most) {
     struct slab *slab = (void *)((char *)objects[0] - (uintptr_t)objects[0] % SLAB_SIZE);

@@ -52,8 +52,8 @@ struct request {
     bool is_late; /* atomic; it completed after something else had ended the wait */
 };
 
-/* The `complete` of an enlisted request, and of a send in a batch. Nothing else can end the second's
- * wait, so it has no need to win it. */
+/* The `complete` of an enlisted request, and of a send in a batch. Nothing else can end the
+ * second's wait, so it has no need to win it. */
 void ms__request_wake(struct io *io, int result);
 void ms__request_sent(struct io *io, int result);
 

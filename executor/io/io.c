@@ -20,7 +20,8 @@ static inline void follow(struct endpoint *endpoint, const struct lane *lane) {
     const unsigned set = ms__set_of(endpoint->reactor, lane);
     if (LIKELY(endpoint->set == set)) {
         if (endpoint->loyalty < MOST_LOYALTY) endpoint->loyalty++;
-    } else if (endpoint->loyalty && !is_far_busier(&endpoint->reactor->sets[endpoint->set], &endpoint->reactor->sets[set])) {
+    } else if (endpoint->loyalty && !is_far_busier(&endpoint->reactor->sets[endpoint->set],
+                                                   &endpoint->reactor->sets[set])) {
         endpoint->loyalty--;
     } else {
         endpoint->loyalty = MOST_LOYALTY;

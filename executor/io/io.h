@@ -55,7 +55,7 @@ struct endpoint {
     uint32_t references;
     /* Under `lock`, and alive while it is set; NULL until the first wait. */
     struct reactor *reactor;
-    struct io_list waiters;        /* under `lock` */
+    struct io_list waiters;       /* under `lock` */
     struct endpoint *next_sharer; /* atomic; of its number in the reactor: see slots.h */
 };
 

@@ -21,7 +21,7 @@ enum { MOST_SETS = 8, SLOT_TABLES = 25, LOAD_SCALE = 4 };
 struct event_set {
     OWN_LINE int64_t polled_at; /* atomic; on the system's clock */
     unsigned load;              /* atomic; about LOAD_SCALE times the events of a recent poll */
-    struct lock telling; /* see slots.h */
+    struct lock telling;        /* see slots.h */
 };
 
 struct reactor {

@@ -12,8 +12,8 @@
 #include "executor/io/reactor.h"
 
 struct slot {
-    struct lock lock; /* for changes to the rest */
-    unsigned set;     /* that it is in, while it has endpoints */
+    struct lock lock;       /* for changes to the rest */
+    unsigned set;           /* that it is in, while it has endpoints */
     struct endpoint *first; /* atomic */
 };
 

@@ -113,7 +113,8 @@ static void set_floor(struct fiber *fiber, unsigned floor) {
 
 static void publish_own(struct fiber *fiber, bool leaving) {
     struct worker *worker = ms__worker_of(fiber);
-    ms__scope_link(&fiber->scope);
+    /* Not the task's own scope: in a callback of its `finish`, that has left the tree for good. */
+    ms__scope_link(fiber->strand.scope);
     ms__lock(&worker->fork_lock);
     STORE_RELAXED(&worker->forker, leaving ? NULL : fiber);
     const bool any = publish(fiber, worker);

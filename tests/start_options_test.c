@@ -257,3 +257,27 @@ RUNTIME_TEST(a_try_with_options_fails_the_group_and_releases_what_never_ran) {
     CHECK_FAILURE(ms_last_failure(), -EIO, "ran");
     CHECK_TEXT(events(), "ran unrun");
 }
+
+static void fork_on_done(ms_id id, ms_status status, void *count) {
+    (void)id, (void)status;
+    CHECK_OK(ms_parallel_invoke(increment, count, increment, count));
+}
+
+/* With one worker, the second task gets the stack that the first has just left. */
+SERIAL_TEST(a_callback_that_forks_leaves_nothing_to_the_next_task_on_its_stack) {
+    unsigned count = 0;
+    ms_start_options options = MS_START_OPTIONS_INIT;
+    options.on_done = fork_on_done;
+    ms_group *first = open_group();
+    MS_SCOPED(first);
+    CHECK_OK(ms_group_try_with(first, &options, succeed, &count));
+    CHECK_OK(ms_group_wait(first));
+    CHECK_EQ(count, 2);
+    struct probe probe = {.parks = true};
+    ms_group *second = open_group();
+    MS_SCOPED(second);
+    spawn(second, &probe);
+    await_parked(1);
+    ms_group_cancel(second);
+    CHECK_EQ(ms_group_join(second), MS_CANCELLED);
+}

@@ -182,6 +182,19 @@ static bool has_other_threads(ms_runtime *runtime, const struct audience *audien
                                       audience->plain_threads + (runtime->settings.watchdog != 0);
 }
 
+/* A thread may have ended a wait, and then itself, before it could be counted. A task that it woke
+ * is in a queue, then with a worker, and then has set `changed`; so the looks come in that order.
+ */
+static bool has_moved_on(ms_runtime *runtime, const struct audience *audience) {
+    ms__lock(&lock);
+    bool moved = audience_of(runtime).count != audience->count || ms__any_job(runtime);
+    ms__unlock(&lock);
+    for (unsigned i = 0; i < runtime->worker_count; i++)
+        moved |= !ms__backlog_is_empty(&runtime->workers[i].mailbox);
+    return moved || LOAD(&runtime->sleeping) + 1 != runtime->worker_count ||
+           LOAD(&runtime->virtual_time.changed);
+}
+
 /* No task can run and no timer is armed. Returns as ms__virtual_step(). */
 static int64_t judge_deadlock(ms_runtime *runtime, const struct audience *audience) {
     struct virtual_time *time = &runtime->virtual_time;
@@ -194,11 +207,7 @@ static int64_t judge_deadlock(ms_runtime *runtime, const struct audience *audien
         const int64_t deadline = LOAD(&time->stuck_since) + GRACE_NS;
         if (now < deadline) return deadline;
     }
-    /* A thread may have ended a wait, and then itself, before it could be counted. */
-    ms__lock(&lock);
-    const bool all_still_wait = audience_of(runtime).count == audience->count;
-    ms__unlock(&lock);
-    if (!all_still_wait || LOAD(&time->changed) || ms__any_job(runtime)) return 0;
+    if (has_moved_on(runtime, audience)) return 0;
     ms__diagnose(runtime, "deadlock: nothing can ever wake these tasks");
     return give_up(runtime, MS_DEADLOCK) ? 0 : NO_DEADLINE;
 }

@@ -20,6 +20,32 @@ static void serve_a_crowd(void) {
     exchange_in_a_crowd(server.listener, 20);
 }
 
+static int wait_briefly(void *socket) {
+    CHECK_EQ(ms_recv(socket, &(char){0}, 1, ms_micros(1), &(size_t){0}), -ETIMEDOUT);
+    return MS_OK;
+}
+
+static void *destroy_and_say_so(void *place) {
+    ms_socket_destroy(*(ms_socket **)place);
+    __atomic_store_n((ms_socket **)place, NULL, __ATOMIC_RELAXED);
+    return NULL;
+}
+
+/* Nothing orders the two, so ThreadSanitizer sees any use of the reactor that could come too late.
+ */
+TEST(a_socket_may_be_destroyed_while_the_runtime_that_watched_it_is) {
+    for (int round = 0; round < 50; round++) {
+        start_two_workers();
+        struct pair pair = unix_pair(SOCK_STREAM);
+        CHECK_OK(ms_run(test_runtime, wait_briefly, pair.far));
+        const pthread_t thread = start_thread(destroy_and_say_so, &pair.far);
+        if (round % 2) WAIT_UNTIL(!__atomic_load_n(&pair.far, __ATOMIC_RELAXED));
+        stop_test_runtime();
+        join_thread(thread);
+        ms_socket_destroy(pair.near);
+    }
+}
+
 static int nap(void *unused) {
     (void)unused;
     return ms_sleep(ms_micros(100));

@@ -139,7 +139,10 @@ static void empty(struct outbox *outbox, const struct lane *lane) {
 static NOINLINE bool sends_come_densely(struct outbox *outbox, struct lane *lane) {
     const bool has_begun = LOAD_RELAXED(&outbox->sends);
     if (!has_begun && ms__fifo_length(&lane->ready) < SMALLEST_BATCH) return false;
-    if (has_begun && outbox->gathered == RING_SIZE) empty(outbox, lane);
+    if (has_begun && outbox->gathered == RING_SIZE) {
+        empty(outbox, lane);
+        return true;
+    }
     const int64_t allowed = (int64_t)(outbox->untimed_sends + 1) * LONGEST_GAP_NS;
     const int64_t before = outbox->active_at;
     mark_time(outbox);

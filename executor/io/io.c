@@ -14,7 +14,8 @@ static bool is_far_busier(const struct event_set *set, const struct event_set *o
 }
 
 /* A descriptor moves to its waiter's set once enough more waits have come from other sets than from
- * its own. A new one moves at once, since the task that connects it often hands it to another. */
+ * its own. A new one moves at once, since the task that connects it often hands it to another, and
+ * so does one whose set is far busier than the waiter's. */
 static inline void follow(struct endpoint *endpoint, const struct lane *lane) {
     enum { MOST_LOYALTY = 8 }; /* a move costs about as much as that many waits from afar */
     const unsigned set = ms__set_of(endpoint->reactor, lane);
@@ -47,24 +48,33 @@ static int attach(const struct io *io, ms_runtime *runtime, struct io_list *woke
     return ms__reactor_add(runtime, endpoint);
 }
 
+/* As LIST_INSERT_HEAD and LIST_REMOVE, but a poll may read the head without the lock. */
+static void list(struct io *io) {
+    struct io **head = &LIST_FIRST(&io->endpoint->waiters);
+    io->peers.le_next = *head;
+    io->peers.le_prev = head;
+    if (*head) (*head)->peers.le_prev = &io->peers.le_next;
+    STORE_RELAXED(head, io);
+    io->enlisted = true;
+}
+
+static void delist(struct io *io) {
+    struct io *next = io->peers.le_next;
+    if (next) next->peers.le_prev = io->peers.le_prev;
+    STORE_RELAXED(io->peers.le_prev, next);
+    io->enlisted = false;
+}
+
 NOINLINE int ms__io_enlist(struct io *io, ms_runtime *runtime) {
     struct endpoint *endpoint = io->endpoint;
     struct io_list woken = LIST_HEAD_INITIALIZER(woken);
     ms__lock(&endpoint->lock);
     int result = ms__endpoint_is_closed(endpoint) ? -EBADF : attach(io, runtime, &woken);
     if (result == MS_OK) result = io->seen == ms__io_edges(io) ? IO_PENDING : -EAGAIN;
-    if (result == IO_PENDING) {
-        io->enlisted = true;
-        LIST_INSERT_HEAD(&endpoint->waiters, io, peers);
-    }
+    if (result == IO_PENDING) list(io);
     ms__unlock(&endpoint->lock);
     ms__io_complete_all(&woken, -EAGAIN);
     return result;
-}
-
-static void delist(struct io *io) {
-    LIST_REMOVE(io, peers);
-    io->enlisted = false;
 }
 
 bool ms__io_withdraw(struct io *io) {

@@ -32,7 +32,7 @@ static inline void tell_endpoints(struct slot *slot, uint32_t events, struct io_
 }
 
 /* Under a set's `telling`. Waiters are on many stacks, whose misses overlap here. */
-__attribute__((no_sanitize("thread"))) static void prefetch_waiter(const struct slot *slot) {
+static void prefetch_waiter(const struct slot *slot) {
     const struct endpoint *endpoint = LOAD_RELAXED(&slot->first);
     if (endpoint) PREFETCH(LOAD_RELAXED(&LIST_FIRST(&endpoint->waiters)));
 }

@@ -112,6 +112,7 @@ void ms__reactor_remove(struct endpoint *endpoint) {
     struct slot *slot = ms__slot_of(reactor, endpoint->fd);
     endpoint->reactor = NULL;
     ms__lock(&slot->lock);
+    FETCH_ADD(&reactor->leavers, 1);
     struct endpoint **link = &slot->first;
     while (*link != endpoint) link = &(*link)->next_sharer;
     STORE(link, endpoint->next_sharer);
@@ -121,6 +122,7 @@ void ms__reactor_remove(struct endpoint *endpoint) {
         ms__lock(&reactor->sets[set].telling);
         ms__unlock(&reactor->sets[set].telling);
     }
+    FETCH_SUB(&reactor->leavers, 1);
 }
 
 static bool any_slot(struct reactor *reactor, bool (*test)(struct slot *slot)) {
@@ -170,6 +172,7 @@ void ms__reactor_close(ms_runtime *runtime) {
     struct reactor *reactor = LOAD(&runtime->reactor);
     if (!reactor) return;
     any_slot(reactor, evict);
+    for (unsigned round = 0; LOAD(&reactor->leavers);) ms__back_off(&round);
     STORE(&runtime->reactor, NULL);
     free_reactor(reactor);
 }

@@ -33,6 +33,7 @@ struct reactor {
     struct slot *tables[SLOT_TABLES]; /* atomic; each is twice the size of the one before */
 
     OWN_LINE struct worker *watcher; /* atomic */
+    OWN_LINE unsigned leavers; /* atomic; endpoints that have left their slots but still use it */
     struct event_set sets[MOST_SETS];
 };
 

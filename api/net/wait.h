@@ -121,11 +121,13 @@ static ALWAYS_INLINE int ms__perform_in_batch(struct request *request,
  */
 static ALWAYS_INLINE int ms__perform(struct request *request, struct patience *patience) {
     struct io *io = &request->io;
-    struct outbox *outbox;
+    const bool only_tries = patience->timeout.ns == 0;
+    struct outbox *outbox =
+        io->kind == &ms__io_send && !only_tries ? ms__outbox_for(patience->strand, io) : NULL;
     int result;
-    if (UNLIKELY(patience->timeout.ns == 0)) {
+    if (UNLIKELY(only_tries)) {
         result = ms__io_try(io);
-    } else if (io->kind == &ms__io_send && (outbox = ms__outbox_for(patience->strand, io))) {
+    } else if (outbox) {
         result = ms__perform_in_batch(request, patience, outbox);
     } else {
         result = ms__io_begin(io);

@@ -42,17 +42,18 @@ static bool poll_set(struct reactor *reactor, struct worker *worker, unsigned se
     struct epoll_event events[MOST_EVENTS];
     struct io_list woken = LIST_HEAD_INITIALIZER(woken);
     STORE_RELAXED(&reactor->sets[set].polled_at, ms__system_time(CLOCK_MONOTONIC));
-    const int count = epoll_wait(reactor->epolls[set], events, MOST_EVENTS, 0);
+    const int reported = epoll_wait(reactor->epolls[set], events, MOST_EVENTS, 0);
+    const unsigned count = (unsigned)MAX(reported, 0);
     const unsigned load = LOAD_RELAXED(&reactor->sets[set].load);
-    STORE_RELAXED(&reactor->sets[set].load, load - load / LOAD_SCALE + (unsigned)MAX(count, 0));
+    STORE_RELAXED(&reactor->sets[set].load, load - load / LOAD_SCALE + count);
     ms__lock(&reactor->sets[set].telling);
     struct slot *slots[MOST_EVENTS];
-    for (int i = 0; i < count; i++) {
+    for (unsigned i = 0; i < count; i++) {
         slots[i] = ms__slot_of(reactor, events[i].data.fd);
         prefetch_waiter(slots[i]);
     }
     /* From the last, so that the list starts with the oldest. */
-    for (int i = count - 1; i >= 0; i--) {
+    for (unsigned i = count; i-- > 0;) {
         tell_endpoints(slots[i], events[i].events, &woken);
     }
     ms__unlock(&reactor->sets[set].telling);

@@ -33,7 +33,7 @@ static inline void tell_endpoints(struct slot *slot, uint32_t events, struct io_
 
 /* Under a set's `telling`. Waiters are on many stacks, whose misses overlap here. */
 static void prefetch_waiter(const struct slot *slot) {
-    const struct endpoint *endpoint = LOAD_RELAXED(&slot->first);
+    const struct endpoint *endpoint = LOAD(&slot->first);
     if (endpoint) PREFETCH(LOAD_RELAXED(&LIST_FIRST(&endpoint->waiters)));
 }
 

@@ -157,7 +157,7 @@ struct outbox *ms__outbox_for(const struct strand *strand, const struct io *io) 
     struct batches *batches = batches_of(lane);
     if (!batches || LOAD_RELAXED(&batches->refused)) return NULL;
     if (io->size > LARGEST_SEND || io->endpoint->medium == MEDIUM_FILE) return NULL;
-    struct outbox *outbox = &batches->outboxes[lane->index];
+    struct outbox *outbox = outbox_of(batches, lane->worker);
     if (!LOAD_RELAXED(&outbox->sends) || outbox->gathered == RING_SIZE ||
         outbox->untimed_sends + 1 == SENDS_PER_TIMING) {
         return sends_come_densely(outbox, lane) ? outbox : NULL;

@@ -26,9 +26,7 @@ void ms__wait_resolve(struct strand *strand, int result) {
 }
 
 bool ms__wake(struct strand *strand, int result) {
-    if (!ms__wait_claim(strand)) return false;
-    ms__wait_resolve(strand, result);
-    return true;
+    return ms__wake_by(ms__current(), strand, result);
 }
 
 bool ms__wait_is_open(const struct strand *strand) {

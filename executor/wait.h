@@ -112,6 +112,12 @@ static inline void ms__wait_resolve_by(struct strand *waker, struct strand *stra
 /* Claims and resolves. False if another has won. */
 bool ms__wake(struct strand *strand, int result);
 
+static inline bool ms__wake_by(struct strand *waker, struct strand *strand, int result) {
+    if (UNLIKELY(!ms__wait_claim(strand))) return false;
+    ms__wait_resolve_by(waker, strand, result);
+    return true;
+}
+
 /* Ends a cancellable wait that is behind exactly this many shields. */
 void ms__interrupt(struct strand *strand, unsigned shields);
 

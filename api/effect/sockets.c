@@ -98,8 +98,8 @@ static struct outcome try(struct transfer *transfer, const struct host *host) {
     struct io *io = &transfer->io;
     if (ms__must_stop(transfer->operation, &host->owner))
         return (struct outcome){.result = MS_CANCELLED};
-    if (io->kind == &ms__io_receive) return outcome_of_receive(io, ms__io_begin(io));
-    return io->kind == &ms__io_send ? try_to_send(transfer, host) : try_to_accept(io);
+    if (io->kind == IO_RECEIVE) return outcome_of_receive(io, ms__io_begin(io));
+    return io->kind == IO_SEND ? try_to_send(transfer, host) : try_to_accept(io);
 }
 
 static struct job *make_job(struct transfer *transfer, struct host *host, struct lane *lane) {
@@ -232,11 +232,11 @@ static void start_accept(ms_operation *operation, void *state) {
 }
 
 static void start_receive(ms_operation *operation, void *state) {
-    start(operation, state, &ms__io_receive);
+    start(operation, state, IO_RECEIVE);
 }
 
 static void start_send(ms_operation *operation, void *state) {
-    start(operation, state, &ms__io_send);
+    start(operation, state, IO_SEND);
 }
 
 /* With no kind, the effect is refused when it is started. */

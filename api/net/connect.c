@@ -4,7 +4,7 @@
 
 /* Calling connect() again gives the outcome of the first call. EAGAIN is a Unix listener's full
  * backlog, of which no edge tells. */
-static int reach(struct io *io) {
+static int reach(const struct io *io) {
     const ms_address *address = io->buffer;
     const int result = ms__io_result(
         connect(io->endpoint->fd, (const struct sockaddr *)&address->storage, address->size));
@@ -22,9 +22,8 @@ static int connect_to(const ms_address *address, bool datagrams, ms_duration tim
     int error = ms__patience_begin(&patience, timeout, where);
     if (!error) error = ms__socket_open(family, datagrams ? MEDIUM_DATAGRAMS : stream, &socket);
     if (error) return error;
-    struct request request = {
-        .io = {.kind = &kind, .endpoint = &socket->endpoint, .buffer = (void *)address}};
-    error = ms__perform(&request, &patience);
+    struct io io = {.kind = &kind, .endpoint = &socket->endpoint, .buffer = (void *)address};
+    error = ms__perform(&io, &patience);
     if (error) {
         ms_socket_destroy(socket);
     } else {

@@ -100,7 +100,7 @@ static bool is_transient(int error, enum medium medium) {
     return error == -EOPNOTSUPP && medium == MEDIUM_TCP;
 }
 
-static int take_connection(struct io *io) {
+static int take_connection(const struct io *io) {
     const int listener = io->endpoint->fd;
     int result;
     do {
@@ -121,8 +121,8 @@ int ms_accept(ms_socket *listener, ms_duration timeout, ms_socket **accepted) {
     if (result) return result;
     (void)ms__prepare_to_wait(); /* if it cannot, waits are pauses meanwhile */
     ms_socket *socket = ms__socket_allocate();
-    struct request request = {.io.kind = &ms__io_accept};
-    result = socket ? ms__socket_perform(listener, &request, &patience) : -ENOMEM;
+    struct io io = {.kind = &ms__io_accept};
+    result = socket ? ms__socket_perform(listener, &io, &patience) : -ENOMEM;
     if (result < 0) {
         free(socket);
     } else {

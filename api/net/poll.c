@@ -3,7 +3,7 @@
 
 #include <mstasks/socket.h>
 
-static int look(struct io *io) {
+static int look(const struct io *io) {
     struct pollfd *wanted = io->buffer;
     int ready;
     while ((ready = ms__io_result(poll(wanted, 1, 0))) == -EINTR) continue;
@@ -22,7 +22,7 @@ int ms_poll(int fd, short events, ms_duration timeout, short *revents) {
     struct pollfd wanted = {.fd = fd, .events = events};
     struct patience patience;
     int result = fd < 0 ? -EBADF : ms__patience_begin(&patience, timeout, __func__);
-    if (!result) result = ms__perform_on(fd, &kind, &wanted, &patience);
+    if (!result) result = ms__perform_on(fd, &kind, &wanted, sizeof wanted, &patience);
     if (result == -EPERM) result = outwait(&patience);
     if (revents) *revents = (short)(result ? 0 : wanted.revents);
     return result;

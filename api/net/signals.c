@@ -28,14 +28,7 @@ static bool are_blocked(const int *signals, size_t count) {
     return true;
 }
 
-static int take_signal(struct io *io) {
-    struct signalfd_siginfo taken;
-    const int result = ms__io_result(read(io->endpoint->fd, &taken, sizeof taken));
-    return result < 0 ? result : (int)taken.ssi_signo;
-}
-
 int ms_signal_wait(const int *signals, size_t count, ms_duration timeout, int *received) {
-    static const struct io_kind kind = {take_signal, EPOLLIN};
     sigset_t set;
     if (!gather(signals, count, &set) || !are_blocked(signals, count)) return -EINVAL;
     struct patience patience;
@@ -43,9 +36,10 @@ int ms_signal_wait(const int *signals, size_t count, ms_duration timeout, int *r
     if (error) return error;
     const int fd = ms__io_result(signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC));
     if (fd < 0) return fd;
-    const int result = ms__perform_on(fd, &kind, NULL, &patience);
+    struct signalfd_siginfo taken;
+    const int result = ms__perform_on(fd, IO_RECEIVE, &taken, sizeof taken, &patience);
     close(fd);
     if (result < 0) return result;
-    if (received) *received = result;
+    if (received) *received = (int)taken.ssi_signo;
     return MS_OK;
 }

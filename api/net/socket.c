@@ -70,7 +70,7 @@ int ms_socket_fd(const ms_socket *socket) {
 }
 
 /* Makes one system call that never waits. */
-static int try_on(ms_socket *socket, int (*attempt)(struct io *io), void *buffer) {
+static int try_on(ms_socket *socket, int (*attempt)(const struct io *io), void *buffer) {
     if (!socket) return -EINVAL;
     const struct io_kind kind = {.attempt = attempt};
     struct io io = {.kind = &kind, .endpoint = &socket->endpoint, .buffer = buffer};
@@ -80,21 +80,21 @@ static int try_on(ms_socket *socket, int (*attempt)(struct io *io), void *buffer
     return result;
 }
 
-static int read_local_address(struct io *io) {
+static int read_local_address(const struct io *io) {
     ms_address *address = io->buffer;
     *address = (ms_address){.size = sizeof address->storage};
     return ms__io_result(
         getsockname(io->endpoint->fd, (struct sockaddr *)&address->storage, &address->size));
 }
 
-static int read_peer_address(struct io *io) {
+static int read_peer_address(const struct io *io) {
     ms_address *address = io->buffer;
     *address = (ms_address){.size = sizeof address->storage};
     return ms__io_result(
         getpeername(io->endpoint->fd, (struct sockaddr *)&address->storage, &address->size));
 }
 
-static int end_sending(struct io *io) {
+static int end_sending(const struct io *io) {
     return ms__io_result(shutdown(io->endpoint->fd, SHUT_WR));
 }
 

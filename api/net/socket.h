@@ -31,33 +31,35 @@ static inline void ms__socket_hold(ms_socket *socket) {
 }
 
 static inline void ms__socket_release(ms_socket *socket) {
-    if (FETCH_SUB(&socket->endpoint.references, 1) == 1) free(socket);
+    if (UNLIKELY(FETCH_SUB(&socket->endpoint.references, 1) == 1)) free(socket);
 }
 
 /* Begins a call that may wait. If it returns MS_OK, the caller holds the socket. */
-static inline int ms__socket_enter(ms_socket *socket, struct patience *patience,
-                                   ms_duration timeout, const char *where) {
-    if (!socket) return -EINVAL;
+static ALWAYS_INLINE int ms__socket_enter(ms_socket *socket, struct patience *patience,
+                                          ms_duration timeout, const char *where) {
+    if (UNLIKELY(!socket)) return -EINVAL;
     const int error = ms__patience_begin(patience, timeout, where);
-    if (error) return error;
-    if (ms__endpoint_is_closed(&socket->endpoint)) return -EBADF;
+    if (UNLIKELY(error)) return error;
+    if (UNLIKELY(ms__endpoint_is_closed(&socket->endpoint))) return -EBADF;
     ms__socket_hold(socket);
     return MS_OK;
 }
 
 /* As ms__perform(). Now and then it yields, so that a socket that is always ready starves nobody.
  */
-static ALWAYS_INLINE int ms__socket_perform(ms_socket *socket, struct request *request,
+static ALWAYS_INLINE int ms__socket_perform(ms_socket *socket, struct io *io,
                                             struct patience *patience) {
-    unsigned streak = LOAD_RELAXED(&socket->endpoint.streak) + 1U;
-    if (UNLIKELY(streak > LONGEST_STREAK) && patience->timeout.ns && patience->strand->is_fiber) {
-        streak = 0;
+    uint8_t *streak = &socket->endpoint.streak;
+    const unsigned calls = LOAD_RELAXED(streak);
+    if (LIKELY(calls < LONGEST_STREAK)) {
+        STORE_RELAXED(streak, (uint8_t)(calls + 1));
+    } else if (patience->timeout.ns && patience->strand->is_fiber) {
+        STORE_RELAXED(streak, 0);
         ms_yield_now();
     }
-    request->io.endpoint = &socket->endpoint;
-    const int result = ms__perform(request, patience);
-    STORE_RELAXED(&socket->endpoint.streak,
-                  (uint8_t)(patience->has_deadline ? 0 : MIN(streak, LONGEST_STREAK)));
+    io->endpoint = &socket->endpoint;
+    const int result = ms__perform(io, patience);
+    if (patience->has_deadline) STORE_RELAXED(streak, 0);
     return result;
 }
 
@@ -65,7 +67,12 @@ static ALWAYS_INLINE int ms__socket_perform(ms_socket *socket, struct request *r
 extern const struct io_kind ms__io_accept;
 
 /* What a receive's result means to its caller. */
-int ms__received(const struct io *io, int result, size_t *received);
+static inline int ms__received(const struct io *io, int result, size_t *received) {
+    if (UNLIKELY(result < 0)) return result;
+    if (UNLIKELY(result == 0) && io->endpoint->medium != MEDIUM_DATAGRAMS) return MS_END_OF_STREAM;
+    *received = MIN((size_t)result, io->size);
+    return UNLIKELY((size_t)result > io->size) ? -EMSGSIZE : MS_OK;
+}
 
 /* As ms_lookup(), within a call that has begun. */
 int ms__lookup(const char *host, uint16_t port, struct patience *patience, ms_address *addresses,

@@ -13,9 +13,7 @@ int ms__prepare_to_wait(void) {
 __attribute__((flatten)) void ms__request_wake(struct io *io, int result) {
     struct request *request = CONTAINER(io, struct request, io);
     request->result = result;
-    if (LIKELY(ms__wait_claim(request->strand))) {
-        ms__wait_resolve_by(ms__current_on_entry(), request->strand, MS_OK);
-    } else {
+    if (UNLIKELY(!ms__wake_by(ms__current_on_entry(), request->strand, MS_OK))) {
         STORE(&request->is_late, true);
     }
 }
@@ -30,9 +28,9 @@ int ms__request_enlist_by_default(struct request *request) {
     return error ? error : ms__io_enlist(&request->io, runtime);
 }
 
-int ms__request_give_up(struct request *request, int64_t deadline, int refusal) {
-    ms__wake(request->strand, MS_OK);
-    const int woken = ms__wait(request->strand, deadline);
+int ms__request_give_up(struct strand *strand, int64_t deadline, int refusal) {
+    ms__wake(strand, MS_OK);
+    const int woken = ms__wait(strand, deadline);
     return woken ? woken : refusal;
 }
 
@@ -46,28 +44,42 @@ int ms__request_withdraw(struct request *request, int woken) {
     return woken == -ETIMEDOUT ? -EAGAIN : woken;
 }
 
-/* It is enlisted for no event, so that a close still wakes it. */
-int ms__request_pause(struct request *request, const struct patience *patience, unsigned earlier) {
+/* Of the reactor's own descriptors: no attempt gives these. */
+static bool is_shortage(int result) {
+    return result == -EMFILE || result == -ENFILE;
+}
+
+/* Waits a while, which grows with the number of `earlier` pauses, and returns as ms__await_edge().
+ * It is enlisted for no event, so that a close still wakes it. */
+static int pause_on(struct endpoint *endpoint, const struct patience *patience, unsigned earlier) {
     static const struct io_kind deaf = {0};
-    const struct io_kind *kind = request->io.kind;
     const int64_t pause = MIN((int64_t)FIRST_PAUSE_NS << MIN(earlier, 31), LONGEST_PAUSE_NS);
     const int64_t deadline = MIN(patience->deadline, ms__deadline_for(patience->strand, pause));
-    request->io.kind = &deaf;
-    request->io.seen = LOAD(&request->io.endpoint->edges);
-    int result = ms__await_edge(request, patience, deadline);
-    request->io.kind = kind;
-    if (ms__is_shortage(result)) {
-        ms__wait_begin(request->strand, WAIT_CANCELLABLE, patience->where);
-        result = ms__wait(request->strand, deadline);
+    const struct io io = {.kind = &deaf, .endpoint = endpoint, .seen = LOAD(&endpoint->edges)};
+    int result = ms__await_edge(&io, patience, deadline);
+    if (is_shortage(result)) {
+        ms__wait_begin(patience->strand, WAIT_CANCELLABLE, patience->where);
+        result = ms__wait(patience->strand, deadline);
     }
     return result == -ETIMEDOUT ? -EAGAIN : result;
 }
 
-int ms__perform_on(int fd, const struct io_kind *kind, void *buffer, struct patience *patience) {
+int ms__persist(struct io *io, struct patience *patience, int result) {
+    for (unsigned pauses = 0; result == -EAGAIN || result == IO_BACK_OFF || is_shortage(result);) {
+        if (ms__patience_left(patience).ns == 0) return -ETIMEDOUT;
+        result = result == -EAGAIN ? ms__await_edge(io, patience, patience->deadline)
+                                   : pause_on(io->endpoint, patience, pauses++);
+        if (result == -EAGAIN) result = ms__io_try(io);
+    }
+    return result;
+}
+
+int ms__perform_on(int fd, const struct io_kind *kind, void *buffer, size_t size,
+                   struct patience *patience) {
     struct endpoint endpoint;
     ms__endpoint_init(&endpoint, fd, MEDIUM_FILE);
-    struct request request = {.io = {.kind = kind, .endpoint = &endpoint, .buffer = buffer}};
-    const int result = ms__perform(&request, patience);
+    struct io io = {.kind = kind, .endpoint = &endpoint, .buffer = buffer, .size = size};
+    const int result = ms__perform(&io, patience);
     ms__endpoint_abandon(&endpoint);
     return result;
 }

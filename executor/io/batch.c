@@ -78,7 +78,7 @@ static void run(struct batch *batch) {
     }
     for (unsigned i = taken; i < batch->count; i++) {
         struct io *io = batch->ios[i];
-        results[i] = io->kind == &ms__io_send ? ms__io_attempt(io) : -EAGAIN;
+        results[i] = io->kind == IO_SEND ? ms__io_attempt(io) : -EAGAIN;
     }
     /* Apart, so that each atomic step waits for few stores. */
     for (unsigned i = 0; i < batch->count; i++) ms__io_leave(batch->ios[i], results[i]);
@@ -108,7 +108,7 @@ void ms__batch_receive(struct batches *batches, struct worker *worker, struct io
     begin(&batch, batches, worker);
     for (struct io *io = LIST_FIRST(woken), *next; io; io = next) {
         next = LIST_NEXT(io, peers);
-        if (io->kind == &ms__io_receive && io->endpoint->medium != MEDIUM_FILE) {
+        if (io->kind == IO_RECEIVE && io->endpoint->medium != MEDIUM_FILE) {
             add(&batch, io);
         } else {
             io->complete(io, -EAGAIN);
@@ -151,12 +151,13 @@ static NOINLINE bool sends_come_densely(struct outbox *outbox, struct lane *lane
     return false;
 }
 
-struct outbox *ms__outbox_for(const struct strand *strand, const struct io *io) {
+struct outbox *ms__outbox_for(const struct strand *strand, const struct endpoint *endpoint,
+                              size_t size) {
     if (!strand->is_fiber) return NULL;
     struct lane *lane = strand->lane;
     struct batches *batches = batches_of(lane);
     if (!batches || LOAD_RELAXED(&batches->refused)) return NULL;
-    if (io->size > LARGEST_SEND || io->endpoint->medium == MEDIUM_FILE) return NULL;
+    if (size > LARGEST_SEND || endpoint->medium == MEDIUM_FILE) return NULL;
     struct outbox *outbox = outbox_of(batches, lane->worker);
     if (!LOAD_RELAXED(&outbox->sends) || outbox->gathered == RING_SIZE ||
         outbox->untimed_sends + 1 == SENDS_PER_TIMING) {

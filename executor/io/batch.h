@@ -23,7 +23,8 @@ bool ms__batches_work(struct batches *batches, struct worker *worker);
 void ms__batch_receive(struct batches *batches, struct worker *worker, struct io_list *woken);
 
 /* The outbox for a send by `strand`, or NULL if that had better be tried now. */
-struct outbox *ms__outbox_for(const struct strand *strand, const struct io *io);
+struct outbox *ms__outbox_for(const struct strand *strand, const struct endpoint *endpoint,
+                              size_t size);
 
 /* Follows that at once. The send cannot be withdrawn, and completes as a try would. */
 void ms__batch_send(struct outbox *outbox, struct lane *lane, struct io *io);

@@ -7,6 +7,12 @@
 #include <unistd.h>
 
 enum { FAILURES = EPOLLERR | EPOLLHUP, ODD_INPUT = FAILURES | EPOLLRDHUP | EPOLLPRI };
+enum { MOST_LOYALTY = 8 }; /* a move costs about as much as that many waits from afar */
+
+int ms__io_attempt_by_kind(const struct io_kind *kind, struct endpoint *endpoint, void *buffer,
+                           size_t size) {
+    return kind->attempt(&(struct io){.endpoint = endpoint, .buffer = buffer, .size = size});
+}
 
 static bool is_far_busier(const struct event_set *set, const struct event_set *other) {
     enum { FEW_EVENTS = 8 };
@@ -16,10 +22,8 @@ static bool is_far_busier(const struct event_set *set, const struct event_set *o
 /* A descriptor moves to its waiter's set once enough more waits have come from other sets than from
  * its own. A new one moves at once, since the task that connects it often hands it to another, and
  * so does one whose set is far busier than the waiter's. */
-static inline void follow(struct endpoint *endpoint, const struct lane *lane) {
-    enum { MOST_LOYALTY = 8 }; /* a move costs about as much as that many waits from afar */
-    const unsigned set = ms__set_of(endpoint->reactor, lane);
-    if (LIKELY(endpoint->set == set)) {
+static void follow(struct endpoint *endpoint, unsigned set) {
+    if (endpoint->set == set) {
         if (endpoint->loyalty < MOST_LOYALTY) endpoint->loyalty++;
     } else if (endpoint->loyalty && !is_far_busier(&endpoint->reactor->sets[endpoint->set],
                                                    &endpoint->reactor->sets[set])) {
@@ -36,8 +40,8 @@ static int attach(const struct io *io, ms_runtime *runtime, struct io_list *woke
     struct endpoint *endpoint = io->endpoint;
     if (!runtime) return endpoint->reactor ? MS_OK : IO_NEEDS_RUNTIME;
     if (endpoint->reactor) {
-        if (LIKELY(endpoint->reactor->runtime == runtime)) {
-            follow(endpoint, ms__current_on_entry()->lane);
+        if (endpoint->reactor->runtime == runtime) {
+            follow(endpoint, ms__set_of(endpoint->reactor, ms__current()->lane));
             return MS_OK;
         }
         if (!LIST_EMPTY(&endpoint->waiters) && !runtime->timers.clock.is_virtual) {
@@ -65,15 +69,37 @@ static void delist(struct io *io) {
     io->enlisted = false;
 }
 
-NOINLINE int ms__io_enlist(struct io *io, ms_runtime *runtime) {
+static inline int list_unless_ready(struct io *io) {
+    if (UNLIKELY(io->seen != ms__io_edges(io))) return -EAGAIN;
+    list(io);
+    return IO_PENDING;
+}
+
+/* Unlocks the endpoint. */
+static NOINLINE int attach_and_list(struct io *io, ms_runtime *runtime) {
     struct endpoint *endpoint = io->endpoint;
     struct io_list woken = LIST_HEAD_INITIALIZER(woken);
-    ms__lock(&endpoint->lock);
     int result = ms__endpoint_is_closed(endpoint) ? -EBADF : attach(io, runtime, &woken);
-    if (result == MS_OK) result = io->seen == ms__io_edges(io) ? IO_PENDING : -EAGAIN;
-    if (result == IO_PENDING) list(io);
+    if (result == MS_OK) result = list_unless_ready(io);
     ms__unlock(&endpoint->lock);
     ms__io_complete_all(&woken, -EAGAIN);
+    return result;
+}
+
+/* Whether attach() would do nothing. A close that has begun has still to take the waiters. */
+static inline bool is_at_home(const struct endpoint *endpoint, const ms_runtime *runtime) {
+    const struct reactor *reactor = endpoint->reactor;
+    return LIKELY(reactor) && LIKELY(reactor->runtime == runtime) &&
+           LIKELY(endpoint->loyalty == MOST_LOYALTY) &&
+           LIKELY(endpoint->set == ms__set_of(reactor, ms__current_on_entry()->lane));
+}
+
+NOINLINE int ms__io_enlist(struct io *io, ms_runtime *runtime) {
+    struct endpoint *endpoint = io->endpoint;
+    ms__lock(&endpoint->lock);
+    if (UNLIKELY(!is_at_home(endpoint, runtime))) return attach_and_list(io, runtime);
+    const int result = list_unless_ready(io);
+    ms__unlock(&endpoint->lock);
     return result;
 }
 

@@ -61,7 +61,7 @@ struct endpoint {
 
 struct io_kind {
     /* Makes the system call. Returns a count, -EAGAIN or another negated errno. */
-    int (*attempt)(struct io *io);
+    int (*attempt)(const struct io *io);
     uint32_t events; /* the epoll events that are worth another attempt */
 };
 
@@ -82,8 +82,10 @@ struct io {
 
 /* One recv() into `buffer`, whose result exceeds `size` for a message that was cut, and one send().
  * These are the kinds that io_uring runs in batches. Their `attempt` is only for what is no socket.
- */
-extern const struct io_kind ms__io_receive, ms__io_send;
+ * They share an array so that the compiler knows that they differ. */
+extern const struct io_kind ms__io_transfers[2] __attribute__((visibility("hidden")));
+#define IO_RECEIVE (&ms__io_transfers[0])
+#define IO_SEND (&ms__io_transfers[1])
 
 static inline void ms__endpoint_init(struct endpoint *endpoint, int fd, enum medium medium) {
     *endpoint = (struct endpoint){.fd = fd, .input_edges = 1, .medium = medium};
@@ -97,8 +99,8 @@ static inline bool ms__endpoint_is_closed(const struct endpoint *endpoint) {
 
 /* Keeps the descriptor open for one system call. False if it is closed. */
 static inline bool ms__endpoint_pin(struct endpoint *endpoint) {
-    for (uint32_t pins = LOAD(&endpoint->pins); !(pins & ENDPOINT_CLOSED);) {
-        if (CAS(&endpoint->pins, &pins, pins + ENDPOINT_PIN)) return true;
+    for (uint32_t pins = LOAD(&endpoint->pins); LIKELY(!(pins & ENDPOINT_CLOSED));) {
+        if (LIKELY(CAS(&endpoint->pins, &pins, pins + ENDPOINT_PIN))) return true;
     }
     return false;
 }
@@ -114,13 +116,15 @@ void ms__endpoint_close(struct endpoint *endpoint);
 void ms__endpoint_abandon(struct endpoint *endpoint);
 
 static inline uint32_t ms__io_edges(const struct io *io) {
-    return LOAD(io->kind->events == EPOLLIN ? &io->endpoint->input_edges : &io->endpoint->edges);
+    const struct io_kind *kind = io->kind;
+    const bool only_reads = kind == IO_RECEIVE || (kind != IO_SEND && kind->events == EPOLLIN);
+    return LOAD(only_reads ? &io->endpoint->input_edges : &io->endpoint->edges);
 }
 
 /* Only TCP promises that a short read took all there was: a Unix stream also stops at ancillary
  * data. */
 static inline bool ms__io_can_drain(const struct io *io) {
-    return io->kind == &ms__io_receive && io->endpoint->medium == MEDIUM_TCP;
+    return io->kind == IO_RECEIVE && LIKELY(io->endpoint->medium == MEDIUM_TCP);
 }
 
 /* Before a system call. False if the endpoint is closed. */
@@ -134,7 +138,7 @@ static inline void ms__io_leave(struct io *io, int result) {
     struct endpoint *endpoint = io->endpoint;
     if (ms__io_can_drain(io)) {
         const bool drained =
-            result > 0 && (size_t)result < io->size && !LOAD(&endpoint->reads_stop_short);
+            LIKELY(result > 0 && (size_t)result < io->size && !LOAD(&endpoint->reads_stop_short));
         STORE_RELAXED(&endpoint->drained_at, drained ? io->seen : io->seen - 1);
     }
     ms__endpoint_unpin(endpoint);
@@ -149,29 +153,32 @@ static inline int ms__io_result(ssize_t returned) {
     return UNLIKELY(returned < 0) ? -*ms__errno() : (int)returned;
 }
 
-/* The flags of a receive's or a send's system call. */
-static inline int ms__io_flags(const struct io *io) {
-    if (io->kind->events == EPOLLOUT) return MSG_DONTWAIT | MSG_NOSIGNAL;
-    const enum medium medium = io->endpoint->medium;
+enum { SEND_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL };
+
+static inline int ms__receive_flags(const struct endpoint *endpoint) {
+    const enum medium medium = endpoint->medium;
     return MSG_DONTWAIT | (medium == MEDIUM_DATAGRAMS || medium == MEDIUM_PACKETS ? MSG_TRUNC : 0);
 }
 
+/* By value, so that the caller's `io` can stay in registers. */
+int ms__io_attempt_by_kind(const struct io_kind *kind, struct endpoint *endpoint, void *buffer,
+                           size_t size);
+
 /* After a system call every return is mispredicted, so the commonest two are made in place. */
-static ALWAYS_INLINE int ms__io_attempt(struct io *io) {
+static ALWAYS_INLINE int ms__io_attempt(const struct io *io) {
     const struct endpoint *endpoint = io->endpoint;
-    if (UNLIKELY(endpoint->medium == MEDIUM_FILE)) return io->kind->attempt(io);
-    if (io->kind == &ms__io_send) {
-        return ms__io_result(send(endpoint->fd, io->buffer, io->size, ms__io_flags(io)));
+    if (io->kind == IO_SEND && LIKELY(endpoint->medium != MEDIUM_FILE)) {
+        return ms__io_result(send(endpoint->fd, io->buffer, io->size, SEND_FLAGS));
     }
-    if (io->kind == &ms__io_receive) {
-        return ms__io_result(recv(endpoint->fd, io->buffer, io->size, ms__io_flags(io)));
+    if (io->kind == IO_RECEIVE && LIKELY(endpoint->medium != MEDIUM_FILE)) {
+        return ms__io_result(recv(endpoint->fd, io->buffer, io->size, ms__receive_flags(endpoint)));
     }
-    return io->kind->attempt(io);
+    return ms__io_attempt_by_kind(io->kind, io->endpoint, io->buffer, io->size);
 }
 
 /* Makes the system call now. */
 static ALWAYS_INLINE int ms__io_try(struct io *io) {
-    if (!ms__io_enter(io)) return -EBADF;
+    if (UNLIKELY(!ms__io_enter(io))) return -EBADF;
     const int result = ms__io_attempt(io);
     ms__io_leave(io, result);
     return result;
@@ -182,7 +189,7 @@ static ALWAYS_INLINE int ms__io_try(struct io *io) {
 static ALWAYS_INLINE int ms__io_begin(struct io *io) {
     if (ms__io_can_drain(io)) {
         io->seen = ms__io_edges(io);
-        if (io->seen == LOAD_RELAXED(&io->endpoint->drained_at)) return -EAGAIN;
+        if (LIKELY(io->seen == LOAD_RELAXED(&io->endpoint->drained_at))) return -EAGAIN;
     }
     return ms__io_try(io);
 }

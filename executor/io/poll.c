@@ -46,6 +46,8 @@ static bool poll_set(struct reactor *reactor, struct worker *worker, unsigned se
     const unsigned count = (unsigned)MAX(reported, 0);
     const unsigned load = LOAD_RELAXED(&reactor->sets[set].load);
     STORE_RELAXED(&reactor->sets[set].load, load - load / LOAD_SCALE + count);
+    errno = saved_errno;
+    if (count == 0) return false;
     ms__lock(&reactor->sets[set].telling);
     struct slot *slots[MOST_EVENTS];
     for (unsigned i = 0; i < count; i++) {
@@ -65,7 +67,7 @@ static bool poll_set(struct reactor *reactor, struct worker *worker, unsigned se
         ms__bulk_end(&worker->lane);
     }
     errno = saved_errno;
-    return count > 0;
+    return true;
 }
 
 bool ms__reactor_poll(struct reactor *reactor, struct worker *worker, enum sets which) {

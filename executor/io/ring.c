@@ -40,16 +40,17 @@ void ms__ring_close(struct ring *ring) {
 
 static void prepare(struct io_uring_sqe *entry, const struct io *io) {
     const size_t size = MIN(io->size, INT_MAX);
-    if (io->kind == &ms__io_receive) {
-        io_uring_prep_recv(entry, io->endpoint->fd, io->buffer, size, ms__io_flags(io));
+    if (io->kind == IO_RECEIVE) {
+        io_uring_prep_recv(entry, io->endpoint->fd, io->buffer, size,
+                           ms__receive_flags(io->endpoint));
     } else {
-        io_uring_prep_send(entry, io->endpoint->fd, io->buffer, size, ms__io_flags(io));
+        io_uring_prep_send(entry, io->endpoint->fd, io->buffer, size, SEND_FLAGS);
     }
 }
 
 /* It does not see what the kernel writes through a ring. */
 static void show_to_valgrind(const struct io *io, int result) {
-    if (io->kind != &ms__io_receive || result <= 0) return;
+    if (io->kind != IO_RECEIVE || result <= 0) return;
     (void)VALGRIND_MAKE_MEM_DEFINED(io->buffer, MIN((size_t)result, io->size));
 }
 

@@ -6,13 +6,13 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-static int read_plainly(struct io *io) {
+static int read_plainly(const struct io *io) {
     return ms__io_result(read(io->endpoint->fd, io->buffer, io->size));
 }
 
 /* write() has no MSG_NOSIGNAL, so the signal is held back and taken, unless the host has one
  * pending. A write that the reader's close cuts short raises it too. */
-static int write_quietly(struct io *io) {
+static int write_quietly(const struct io *io) {
     sigset_t broken_pipe;
     sigset_t mask;
     sigset_t pending;
@@ -29,5 +29,4 @@ static int write_quietly(struct io *io) {
     return result;
 }
 
-const struct io_kind ms__io_receive = {read_plainly, EPOLLIN};
-const struct io_kind ms__io_send = {write_quietly, EPOLLOUT};
+const struct io_kind ms__io_transfers[] = {{read_plainly, EPOLLIN}, {write_quietly, EPOLLOUT}};

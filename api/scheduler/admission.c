@@ -29,12 +29,12 @@ static ALWAYS_INLINE bool list(ms_scheduler *scheduler, struct lane *lane,
     }
     operation->task.job.role =
         request->scheduled ? &scheduler->scheduled_role : &scheduler->immediate_role;
-    operation->task.id = ms__id_of(entry);
+    operation->task.id = ms__id_of(&entry);
     if (request->id) *request->id = operation->task.id;
-    *ms__state_of(entry) = MS_STATUS_RUNNING | (anonymous ? STATE_ANONYMOUS : 0);
+    ms__set_id_state(&entry, MS_STATUS_RUNNING | (anonymous ? STATE_ANONYMOUS : 0));
     ms__tally(scheduler, lane, MS_STATUS_RUNNING);
-    ms__operation_schedule(scheduler, lane, entry, operation, (int64_t)plan->delay);
-    ms__ids_unlock(entry);
+    ms__operation_schedule(scheduler, lane, &entry, operation, (int64_t)plan->delay);
+    ms__ids_unlock(&entry);
     return true;
 }
 
@@ -135,10 +135,10 @@ int ms_scheduler_submit(ms_scheduler *scheduler, const ms_start_options *options
 }
 
 /* Copies the recipe of a locked entry, with a reference to its extras. False if it has none. */
-static bool copy_recipe(const ms_scheduler *scheduler, struct id_entry entry,
+static bool copy_recipe(const ms_scheduler *scheduler, const struct id_entry *entry,
                         struct recipe *recipe) {
-    if (!entry.block || !ms__slot_of(entry)) return false;
-    if ((*ms__state_of(entry) & STATE_STATUS) == MS_STATUS_RUNNING) {
+    if (!entry->block || !ms__slot_of(entry)) return false;
+    if ((ms__id_state(entry) & STATE_STATUS) == MS_STATUS_RUNNING) {
         const struct operation *operation = ms__operation_of(entry);
         if (operation->task.job.role != &scheduler->scheduled_role) return false;
         *recipe = (struct recipe){operation->plan, ms__extras_of(&operation->task)};
@@ -161,12 +161,13 @@ static void set_restarting(ms_scheduler *scheduler, struct restarter *restarter,
 }
 
 /* Cancels and joins a locked, running entry, and unlocks it. True if its place is the caller's. */
-static bool stop_for_restart(ms_scheduler *scheduler, struct id_entry entry, const char *where) {
+static bool stop_for_restart(ms_scheduler *scheduler, const struct id_entry *entry,
+                             const char *where) {
     struct strand *strand = ms__current();
     const ms_id id = ms__id_of(entry);
     struct restarter restarter = {.id = id, .strand = strand};
-    const bool has_place = !(*ms__state_of(entry) & STATE_KEEP_PLACE);
-    *ms__state_of(entry) |= STATE_KEEP_PLACE;
+    const bool has_place = !(ms__id_state(entry) & STATE_KEEP_PLACE);
+    ms__change_id_state(entry, STATE_KEEP_PLACE, 0);
     struct lane *lane = ms__lane_enter(strand, scheduler->owner.runtime);
     const bool finished = ms__operation_cancel(scheduler, lane, entry);
     if (!finished) {
@@ -188,12 +189,12 @@ static bool stop_for_restart(ms_scheduler *scheduler, struct id_entry entry, con
 static int restart(ms_scheduler *scheduler, ms_id id, ms_id *fresh, const char *where) {
     struct request request = {.scheduled = true, .id = fresh};
     const struct id_entry entry = ms__ids_lock(&scheduler->table, id);
-    const bool known = copy_recipe(scheduler, entry, &request.recipe);
+    const bool known = copy_recipe(scheduler, &entry, &request.recipe);
     bool has_place = false;
-    if (known && (*ms__state_of(entry) & STATE_STATUS) == MS_STATUS_RUNNING) {
-        has_place = stop_for_restart(scheduler, entry, where);
+    if (known && (ms__id_state(&entry) & STATE_STATUS) == MS_STATUS_RUNNING) {
+        has_place = stop_for_restart(scheduler, &entry, where);
     } else {
-        ms__ids_unlock(entry);
+        ms__ids_unlock(&entry);
     }
     if (!known) return MS_INVALID_INPUT;
     const int error =

@@ -8,7 +8,7 @@ _Static_assert(sizeof(struct recipe) <= SMALL_RECORD_SIZE, "a recipe is a small 
 
 /* Returns its extras. */
 static struct extras *drop_recipe(struct lane *lane, struct id_entry *entry) {
-    struct recipe *recipe = ms__slot_of(*entry);
+    struct recipe *recipe = ms__slot_of(entry);
     if (!recipe) return NULL;
     struct extras *extras = recipe->extras;
     ms__pool_give(&lane->small, recipe);
@@ -46,14 +46,15 @@ static ms_id append(struct history *history, ms_id id) {
     return evicted;
 }
 
-struct extras *ms__history_add(ms_scheduler *scheduler, struct lane *lane, struct id_entry entry) {
+struct extras *ms__history_add(ms_scheduler *scheduler, struct lane *lane,
+                               const struct id_entry *entry) {
     if (!ms__history_evicts(&scheduler->history)) return NULL;
     const ms_id id = append(&scheduler->history, ms__id_of(entry));
     if (!id) return NULL;
-    struct id_entry evicted = ms__ids_find(entry.shard, id);
+    struct id_entry evicted = ms__ids_find(entry->shard, id);
     if (!evicted.block) __builtin_unreachable(); /* the history holds only known ids */
     struct extras *extras = drop_recipe(lane, &evicted);
-    ms__ids_forget(evicted);
+    ms__ids_forget(&evicted);
     return extras;
 }
 
@@ -63,17 +64,14 @@ struct closing {
     struct recipe *with_extras; /* a list through their `plan.arg` */
 };
 
-static void take_recipes(void *const *slots, void *arg) {
+static void take_recipe(const struct id_entry *entry, void *arg) {
     struct closing *closing = arg;
-    for (unsigned i = 0; i < ID_BLOCK_SIZE; i++) {
-        struct recipe *recipe = slots[i];
-        if (!recipe) continue;
-        if (closing->has_extras && recipe->extras) {
-            recipe->plan.arg = closing->with_extras;
-            closing->with_extras = recipe;
-        } else {
-            ms__pool_give(&closing->lane->small, recipe);
-        }
+    struct recipe *recipe = ms__slot_of(entry);
+    if (closing->has_extras && recipe->extras) {
+        recipe->plan.arg = closing->with_extras;
+        closing->with_extras = recipe;
+    } else {
+        ms__pool_give(&closing->lane->small, recipe);
     }
 }
 
@@ -81,7 +79,7 @@ void ms__history_close(ms_scheduler *scheduler) {
     struct strand *strand = ms__current();
     struct closing closing = {ms__lane_enter(strand, scheduler->owner.runtime),
                               LOAD(&scheduler->has_extras), NULL};
-    ms__ids_vacate_all(&scheduler->table, take_recipes, &closing);
+    ms__ids_vacate_all(&scheduler->table, take_recipe, &closing);
     ms__lane_leave(strand, closing.lane);
     for (struct recipe *recipe = closing.with_extras, *next; recipe; recipe = next) {
         next = recipe->plan.arg;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { CELLS_SIZE = ID_BLOCK_SIZE * sizeof(uintptr_t), UNISSUED = 1 << CELL_SHIFT };
+
 void ms__ids_init(struct id_table *table, bool one_lock) {
     table->shard_mask = one_lock ? 0 : ID_SHARDS - 1;
     for (unsigned i = 0; i < ID_SHARDS; i++)
@@ -51,10 +53,11 @@ static void grow(struct id_shard *shard) {
 }
 
 bool ms__ids_add_block(struct id_table *table, struct id_source *source) {
-    struct id_block *block = calloc(1, sizeof *block + ID_BLOCK_SIZE * sizeof *block->slots);
+    struct id_block *block = malloc(offsetof(struct id_block, states) + CACHE_LINE + CELLS_SIZE);
     if (!block) return false;
+    for (unsigned i = 0; i < ID_BLOCK_SIZE; i++) ms__cells_of(block)[i] = UNISSUED;
     block->first = ms__take_id_block();
-    block->unvacated = block->unforgotten = ID_BLOCK_SIZE;
+    block->unvacated = ID_BLOCK_SIZE / CELLS_PER_LINE;
     source->block = block;
     source->next = block->first;
     struct id_shard *shard = ms__lock_shard_for(table, block->first);
@@ -70,58 +73,55 @@ static struct id_block **link_to(struct id_shard *shard, const struct id_block *
     return link;
 }
 
-/* Returns where the block is now. Shrinking it in place would leave a gap that no new block fits.
- */
-static struct id_block *count_vacated(struct id_shard *shard, struct id_block *block) {
-    struct id_block *smaller = --block->unvacated ? NULL : malloc(sizeof *smaller);
-    if (!smaller) return block;
-    *smaller = *block;
-    *link_to(shard, block) = smaller;
-    free(block);
-    return smaller;
+/* Shrinking it in place would leave a gap that no new block fits. */
+struct id_block *ms__ids_vacate_line(struct id_shard *shard, struct id_block *block) {
+    if (--block->unvacated) return block;
+    struct id_block shrunk = {.next = block->next, .first = block->first};
+    for (unsigned i = 0; i < ID_BLOCK_SIZE; i++) {
+        shrunk.states[i] = (uint8_t)ms__cells_of(block)[i];
+        shrunk.unforgotten += shrunk.states[i] != 0;
+    }
+    struct id_block *smaller = malloc(sizeof *smaller);
+    if (smaller) {
+        *link_to(shard, block) = smaller;
+        free(block);
+        block = smaller;
+    }
+    *block = shrunk;
+    return block;
 }
 
-void ms__ids_vacate(struct id_entry *entry) {
-    entry->block->slots[entry->index] = NULL;
-    entry->block = count_vacated(entry->shard, entry->block);
-}
-
-static void let_go(struct id_shard *shard, struct id_block *block) {
-    if (--block->unforgotten) return;
+static void free_if_forgotten(struct id_shard *shard, struct id_block *block) {
+    if (block->unvacated || block->unforgotten) return;
     *link_to(shard, block) = block->next;
     shard->block_count--;
     free(block);
 }
 
-void ms__ids_forget(struct id_entry entry) {
-    *ms__state_of(entry) = 0;
-    let_go(entry.shard, entry.block);
+void ms__ids_let_go(struct id_shard *shard, struct id_block *block) {
+    block->unforgotten--;
+    free_if_forgotten(shard, block);
 }
 
 struct visit {
-    void (*each_id)(struct id_entry entry, void *arg); /* or else */
-    void (*each_block)(void *const *slots, void *arg);
+    void (*each)(const struct id_entry *entry, void *arg);
     void *arg;
+    bool vacates;
 };
 
 /* Returns the next block in the bucket. */
 static struct id_block *visit_block(struct id_shard *shard, struct id_block *block,
                                     const struct visit *visit) {
     if (!block->unvacated) return block->next;
-    /* So that the visits neither move nor free it. */
-    block->unvacated++;
-    block->unforgotten++;
-    if (visit->each_id) {
-        for (unsigned i = 0; i < ID_BLOCK_SIZE; i++) {
-            if (block->slots[i]) visit->each_id((struct id_entry){shard, block, i}, visit->arg);
-        }
-    } else {
-        visit->each_block(block->slots, visit->arg);
-        block->unvacated = 1;
+    block->unvacated++; /* so that the visits neither move nor free it */
+    for (unsigned i = 0; i < ID_BLOCK_SIZE; i++) {
+        const struct id_entry entry = {shard, block, i, true};
+        if (*ms__cell_of(&entry) > UNISSUED) visit->each(&entry, visit->arg);
     }
-    block = count_vacated(shard, block);
+    if (visit->vacates) block->unvacated = 1;
+    block = ms__ids_vacate_line(shard, block);
     struct id_block *next = block->next;
-    let_go(shard, block);
+    free_if_forgotten(shard, block);
     return next;
 }
 
@@ -137,12 +137,12 @@ static void visit_table(struct id_table *table, const struct visit *visit) {
     }
 }
 
-void ms__ids_visit(struct id_table *table, void (*visit)(struct id_entry entry, void *arg),
+void ms__ids_visit(struct id_table *table, void (*visit)(const struct id_entry *entry, void *arg),
                    void *arg) {
-    visit_table(table, &(struct visit){.each_id = visit, .arg = arg});
+    visit_table(table, &(struct visit){visit, arg, false});
 }
 
-void ms__ids_vacate_all(struct id_table *table, void (*take)(void *const *slots, void *arg),
-                        void *arg) {
-    visit_table(table, &(struct visit){.each_block = take, .arg = arg});
+void ms__ids_vacate_all(struct id_table *table,
+                        void (*visit)(const struct id_entry *entry, void *arg), void *arg) {
+    visit_table(table, &(struct visit){visit, arg, true});
 }

@@ -1,9 +1,11 @@
 /* A scheduler's ids: a state byte for each, and a slot for each that is running or can restart.
  *
- * Ids come in blocks, so a thread that starts operations in a row stays in one block, and a
- * finished operation costs a byte. Blocks are hashed into shards, and a shard's lock guards its
- * blocks. A block frees its slots once all are vacated, and itself once all its ids are forgotten.
- */
+ * Ids come in blocks, so a thread that starts operations in a row stays in one block. Blocks are
+ * hashed into shards, and a shard's lock guards its blocks.
+ *
+ * Timers end in any order, and each line that an end touches is a cache miss. So an id's slot and
+ * state share one word, its cell, and the block counts only whole lines of cells. Once all its ids
+ * are vacated it shrinks to a byte for each, and once all are forgotten it is freed. */
 #ifndef MS_API_SCHEDULER_IDS_H
 #define MS_API_SCHEDULER_IDS_H
 
@@ -12,9 +14,9 @@
 struct id_block {
     struct id_block *next; /* in its bucket */
     ms_id first;
-    uint16_t unvacated, unforgotten; /* both count the ids not yet issued too */
-    uint8_t states[ID_BLOCK_SIZE];   /* 0 for an id that is not known */
-    void *slots[];                   /* while any id is unvacated */
+    uint16_t unvacated;            /* lines of cells; ids that are not yet issued keep theirs */
+    uint16_t unforgotten;          /* these two once that is 0; until then the cells lie here */
+    uint8_t states[ID_BLOCK_SIZE]; /* 0 for an id that is not known */
 };
 
 struct id_shard {
@@ -43,7 +45,48 @@ struct id_entry {
     struct id_shard *shard;
     struct id_block *block; /* NULL if the id is not known */
     unsigned index;
+    bool has_cell;
 };
+
+/* A cell is its slot shifted by this, and its state. Records are mapped below 2^56. */
+enum { CELL_SHIFT = 8 };
+enum { CELLS_PER_LINE = 8 };
+
+static inline uintptr_t *ms__cells_of(const struct id_block *block) {
+    return (uintptr_t *)(block->states + -(uintptr_t)block->states % CACHE_LINE);
+}
+
+static inline uintptr_t *ms__cell_of(const struct id_entry *entry) {
+    return &ms__cells_of(entry->block)[entry->index];
+}
+
+static inline uint8_t ms__id_state(const struct id_entry *entry) {
+    return entry->has_cell ? (uint8_t)*ms__cell_of(entry) : entry->block->states[entry->index];
+}
+
+static inline void ms__set_id_state(const struct id_entry *entry, unsigned state) {
+    if (LIKELY(entry->has_cell)) {
+        *ms__cell_of(entry) = *ms__cell_of(entry) >> CELL_SHIFT << CELL_SHIFT | state;
+    } else {
+        entry->block->states[entry->index] = (uint8_t)state;
+    }
+}
+
+static inline void ms__change_id_state(const struct id_entry *entry, unsigned set,
+                                       unsigned cleared) {
+    ms__set_id_state(entry, (ms__id_state(entry) | set) & ~cleared);
+}
+
+/* NULL once it has been vacated. */
+static inline void *ms__slot_of(const struct id_entry *entry) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return entry->has_cell ? (void *)(*ms__cell_of(entry) >> CELL_SHIFT) : NULL;
+}
+
+/* It has not been vacated. */
+static inline void ms__set_slot(const struct id_entry *entry, void *value) {
+    *ms__cell_of(entry) = (uintptr_t)value << CELL_SHIFT | (uint8_t)*ms__cell_of(entry);
+}
 
 /* `table` is zeroed. With `one_lock`, any locked entry guards them all. */
 void ms__ids_init(struct id_table *table, bool one_lock);
@@ -69,7 +112,7 @@ static inline struct id_shard *ms__lock_shard_for(struct id_table *table, ms_id 
 /* Locks an id whose block the caller knows, as it has not been vacated. */
 static inline struct id_entry ms__ids_lock_in(struct id_table *table, struct id_block *block,
                                               ms_id id) {
-    return (struct id_entry){ms__lock_shard_for(table, id), block, id % ID_BLOCK_SIZE};
+    return (struct id_entry){ms__lock_shard_for(table, id), block, id % ID_BLOCK_SIZE, true};
 }
 
 /* Issues an id and locks it. False, with nothing locked, if memory has run out. */
@@ -90,51 +133,57 @@ static inline struct id_entry ms__ids_find(struct id_shard *shard, ms_id id) {
     const unsigned index = id % ID_BLOCK_SIZE;
     struct id_block *block = *ms__bucket_for(shard, id);
     while (block && block->first != id - index) block = block->next;
-    return (struct id_entry){shard, block && block->states[index] ? block : NULL, index};
+    const struct id_entry entry = {shard, block, index, block && block->unvacated};
+    return block && ms__id_state(&entry) ? entry : (struct id_entry){.shard = shard};
 }
 
 static inline struct id_entry ms__ids_lock(struct id_table *table, ms_id id) {
     return ms__ids_find(ms__lock_shard_for(table, id), id);
 }
 
+/* After the last id of a line is vacated. Returns where the block is now. */
+struct id_block *ms__ids_vacate_line(struct id_shard *shard, struct id_block *block);
+
 /* Each id is vacated once, which may move its block, and after that may be forgotten once. */
-void ms__ids_vacate(struct id_entry *entry);
-void ms__ids_forget(struct id_entry entry);
+static inline void ms__ids_vacate(struct id_entry *entry) {
+    ms__set_slot(entry, NULL);
+    const uintptr_t *line =
+        ms__cells_of(entry->block) + entry->index / CELLS_PER_LINE * CELLS_PER_LINE;
+    uintptr_t any = 0;
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < CELLS_PER_LINE; i++) any |= line[i];
+    if (any >> CELL_SHIFT) return;
+    entry->block = ms__ids_vacate_line(entry->shard, entry->block);
+    entry->has_cell = entry->block->unvacated;
+}
+
+/* After an id of a block that has shrunk is forgotten. */
+void ms__ids_let_go(struct id_shard *shard, struct id_block *block);
+
+static inline void ms__ids_forget(const struct id_entry *entry) {
+    ms__set_id_state(entry, 0);
+    if (!entry->has_cell) ms__ids_let_go(entry->shard, entry->block);
+}
 
 /* Calls `visit`, under the lock, for each id whose slot is in use. It may vacate and forget any. */
-void ms__ids_visit(struct id_table *table, void (*visit)(struct id_entry entry, void *arg),
+void ms__ids_visit(struct id_table *table, void (*visit)(const struct id_entry *entry, void *arg),
                    void *arg);
 
-/* Once no id will be issued: gives `take` each block's slots, under the lock, and vacates them. */
-void ms__ids_vacate_all(struct id_table *table, void (*take)(void *const *slots, void *arg),
-                        void *arg);
+/* The same once no id will be issued, and then it vacates them all. */
+void ms__ids_vacate_all(struct id_table *table,
+                        void (*visit)(const struct id_entry *entry, void *arg), void *arg);
 
-static inline void ms__ids_unlock(struct id_entry entry) {
-    ms__unlock(&entry.shard->lock);
+static inline void ms__ids_unlock(const struct id_entry *entry) {
+    ms__unlock(&entry->shard->lock);
 }
 
-static inline ms_id ms__id_of(struct id_entry entry) {
-    return entry.block->first + entry.index;
+static inline ms_id ms__id_of(const struct id_entry *entry) {
+    return entry->block->first + entry->index;
 }
 
-static inline uint8_t *ms__state_of(struct id_entry entry) {
-    return &entry.block->states[entry.index];
-}
-
-/* NULL once it has been vacated. */
-static inline void *ms__slot_of(struct id_entry entry) {
-    return entry.block->unvacated ? entry.block->slots[entry.index] : NULL;
-}
-
-static inline void ms__set_slot(struct id_entry entry, void *value) {
-    entry.block->slots[entry.index] = value;
-}
-
-/* Loads the lines of an id that has not been vacated, without its lock. */
+/* Loads the cell of an id that has not been vacated, without its lock. */
 static inline void ms__ids_warm(const struct id_block *block, ms_id id) {
-    ms__touch(&block->unvacated);
-    ms__touch(&block->states[id % ID_BLOCK_SIZE]);
-    ms__touch(&block->slots[id % ID_BLOCK_SIZE]);
+    ms__touch(&ms__cells_of(block)[id % ID_BLOCK_SIZE]);
 }
 
 #endif

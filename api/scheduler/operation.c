@@ -9,9 +9,9 @@ static ms_scheduler *scheduler_of(const struct task *task) {
     return CONTAINER(task->job.role->owner, ms_scheduler, owner);
 }
 
-struct operation *ms__operation_of(struct id_entry entry) {
+struct operation *ms__operation_of(const struct id_entry *entry) {
     void *slot = ms__slot_of(entry);
-    return *ms__state_of(entry) & STATE_BEGUN ? (void *)((struct fiber *)slot)->task : slot;
+    return ms__id_state(entry) & STATE_BEGUN ? (void *)((struct fiber *)slot)->task : slot;
 }
 
 /* Whoever makes this true then visits the table, so reading it under an entry's lock misses
@@ -40,10 +40,11 @@ static ALWAYS_INLINE struct id_entry lock_entry_of(struct task *task) {
     return entry;
 }
 
-void ms__operation_schedule(ms_scheduler *scheduler, struct lane *lane, struct id_entry entry,
-                            struct operation *operation, int64_t delay) {
+void ms__operation_schedule(ms_scheduler *scheduler, struct lane *lane,
+                            const struct id_entry *entry, struct operation *operation,
+                            int64_t delay) {
     ms__set_slot(entry, operation);
-    note_block(&operation->task, entry.block);
+    note_block(&operation->task, entry->block);
     if (delay == 0 || must_not_run(scheduler, operation)) {
         ms__submit(lane, &operation->task.job);
     } else {
@@ -62,15 +63,11 @@ static int run_listed(struct task *task, struct fiber *fiber) {
     const struct operation *operation = (struct operation *)task;
     ms_scheduler *scheduler = scheduler_of(task);
     const struct id_entry entry = lock_entry_of(task);
-    uint8_t *state = ms__state_of(entry);
     fiber->scope.seen = LOAD(&scheduler->owner.scope.cancels) & ~(uint32_t)SCOPE_CANCELLED;
-    if (must_not_run(scheduler, operation)) *state |= STATE_CANCEL;
-    const bool runs = !(*state & STATE_CANCEL);
-    if (runs) {
-        *state |= STATE_BEGUN;
-        ms__set_slot(entry, fiber);
-    }
-    ms__ids_unlock(entry);
+    const bool runs = !(ms__id_state(&entry) & STATE_CANCEL) && !must_not_run(scheduler, operation);
+    ms__change_id_state(&entry, runs ? STATE_BEGUN : STATE_CANCEL, 0);
+    if (runs) ms__set_slot(&entry, fiber);
+    ms__ids_unlock(&entry);
     return runs ? operation->plan.function(operation->plan.arg) : MS_CANCELLED;
 }
 
@@ -80,7 +77,7 @@ struct remains {
 };
 
 /* False if memory has run out. */
-static bool leave_recipe(struct lane *lane, struct id_entry entry,
+static bool leave_recipe(struct lane *lane, const struct id_entry *entry,
                          const struct operation *operation) {
     struct recipe *recipe = ms__pool_take(&lane->small);
     if (!recipe) return false;
@@ -90,19 +87,21 @@ static bool leave_recipe(struct lane *lane, struct id_entry entry,
     return true;
 }
 
-/* Gives a listed operation its final status and frees its records, under the entry's lock. */
-static struct remains end(ms_scheduler *scheduler, struct lane *lane, struct id_entry entry,
+/* Gives a listed operation its final status and frees its records, under the entry's lock. Its
+ * timer is idle: it was never armed, or it has handed the operation over. */
+static struct remains end(ms_scheduler *scheduler, struct lane *lane, const struct id_entry *locked,
                           struct operation *operation, ms_status status) {
+    struct id_entry *entry = &(struct id_entry){locked->shard, locked->block, locked->index, true};
     struct remains remains = {ms__extras_of(&operation->task), NULL};
-    const uint8_t state = *ms__state_of(entry);
+    const uint8_t state = ms__id_state(entry);
     if (scheduler->has_limit && !(state & STATE_KEEP_PLACE)) ms__places_give(&scheduler->places);
     ms__tally(scheduler, lane, status);
-    if (operation->timer) ms__timer_drop(lane, operation->timer);
+    if (operation->timer) ms__pool_give(&lane->small, operation->timer);
     const bool remembered = !(state & STATE_ANONYMOUS) && scheduler->history.limit > 0;
     const bool can_restart = remembered && operation->task.job.role == &scheduler->scheduled_role;
-    if (!can_restart || !leave_recipe(lane, entry, operation)) ms__ids_vacate(&entry);
+    if (!can_restart || !leave_recipe(lane, entry, operation)) ms__ids_vacate(entry);
     if (remembered) {
-        *ms__state_of(entry) = (uint8_t)status;
+        ms__set_id_state(entry, status);
         remains.evicted = ms__history_add(scheduler, lane, entry);
     } else {
         ms__ids_forget(entry);
@@ -112,11 +111,11 @@ static struct remains end(ms_scheduler *scheduler, struct lane *lane, struct id_
 }
 
 __attribute__((flatten)) bool ms__operation_cancel(ms_scheduler *scheduler, struct lane *lane,
-                                                   struct id_entry entry) {
-    uint8_t *state = ms__state_of(entry);
-    if (*state & STATE_CANCEL) return false;
-    *state |= STATE_CANCEL;
-    if (*state & STATE_BEGUN) {
+                                                   const struct id_entry *entry) {
+    const uint8_t state = ms__id_state(entry);
+    if (state & STATE_CANCEL) return false;
+    ms__set_id_state(entry, state | STATE_CANCEL);
+    if (state & STATE_BEGUN) {
         ms__scope_cancel(&((struct fiber *)ms__slot_of(entry))->scope);
         return false;
     }
@@ -144,12 +143,11 @@ static bool needs_report(const struct ending *ending, bool cancelled) {
 }
 
 /* True if a repeating operation will run again. Admission is its check for a close. */
-static bool repeat(ms_scheduler *scheduler, struct lane *lane, struct id_entry entry,
+static bool repeat(ms_scheduler *scheduler, struct lane *lane, const struct id_entry *entry,
                    struct operation *operation) {
     if (!ms__owner_admit(&scheduler->owner, lane)) return false;
     const struct extras *extras = ms__extras_of(&operation->task);
-    *ms__state_of(entry) &= (uint8_t)~STATE_BEGUN;
-    ms__disarm(lane, operation->timer); /* its callback may not have returned yet */
+    ms__change_id_state(entry, 0, STATE_BEGUN);
     ms__operation_schedule(scheduler, lane, entry, operation,
                            extras ? extras->interval : (int64_t)operation->plan.delay);
     return true;
@@ -177,11 +175,11 @@ static bool queue_report(ms_scheduler *scheduler, struct lane *lane, struct fail
 }
 
 /* Unlocks the entry. */
-static void finish_locked(struct operation *operation, struct id_entry entry, struct strand *strand,
-                          struct ending *ending) {
+static void finish_locked(struct operation *operation, const struct id_entry *entry,
+                          struct strand *strand, struct ending *ending) {
     ms_scheduler *scheduler = scheduler_of(&operation->task);
     const ms_id id = operation->task.id;
-    const bool cancelled = ending->cancelled || (*ms__state_of(entry) & STATE_CANCEL);
+    const bool cancelled = ending->cancelled || (ms__id_state(entry) & STATE_CANCEL);
     ms_status status = status_for(ending, cancelled);
     if (status == MS_STATUS_SUCCEEDED && operation->plan.repeats) {
         if (repeat(scheduler, strand->lane, entry, operation)) {
@@ -194,7 +192,7 @@ static void finish_locked(struct operation *operation, struct id_entry entry, st
     bool untold = needs_report(ending, cancelled);
     if (untold) {
         failure = ms__failure_of_ending(strand, &operation->task, ending);
-        if (scheduler->reports.reporter) *ms__state_of(entry) &= (uint8_t)~STATE_ANONYMOUS;
+        if (scheduler->reports.reporter) ms__change_id_state(entry, 0, STATE_ANONYMOUS);
     }
     const struct remains remains = end(scheduler, strand->lane, entry, operation, status);
     if (untold) untold = !queue_report(scheduler, strand->lane, &failure);
@@ -211,7 +209,8 @@ static void finish_locked(struct operation *operation, struct id_entry entry, st
 
 __attribute__((flatten)) static void finish_listed(struct task *task, struct strand *strand,
                                                    struct ending *ending) {
-    finish_locked((struct operation *)task, lock_entry_of(task), strand, ending);
+    const struct id_entry entry = lock_entry_of(task);
+    finish_locked((struct operation *)task, &entry, strand, ending);
 }
 
 /* A reporter may ask for the status of the id that it gets, so the operation is listed after all.
@@ -222,10 +221,10 @@ static bool list_late(ms_scheduler *scheduler, struct operation *operation, stru
     struct id_source *source = &ms__stripe_of(scheduler, strand->lane)->ids;
     if (!scheduler->reports.reporter || !ms__ids_issue(&scheduler->table, source, &entry))
         return false;
-    *ms__state_of(entry) = MS_STATUS_RUNNING;
-    operation->task.id = ms__id_of(entry);
+    ms__set_id_state(&entry, MS_STATUS_RUNNING);
+    operation->task.id = ms__id_of(&entry);
     operation->timer = NULL;
-    finish_locked(operation, entry, strand, ending);
+    finish_locked(operation, &entry, strand, ending);
     return true;
 }
 
@@ -244,9 +243,7 @@ static void finish_unlisted(struct task *task, struct strand *strand, struct end
 }
 
 static void prefetch_listed(const struct task *task) {
-    const struct timer *timer = ((const struct operation *)task)->timer;
     const struct id_block *block = noted_block(task);
-    if (timer) ms__touch(timer);
     if (block) ms__ids_warm(block, task->id);
 }
 

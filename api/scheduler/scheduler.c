@@ -22,9 +22,9 @@ struct sweep {
     uint64_t finished;
 };
 
-static void cancel_entry(struct id_entry entry, void *arg) {
+static void cancel_entry(const struct id_entry *entry, void *arg) {
     struct sweep *sweep = arg;
-    const uint8_t state = entry.block ? *ms__state_of(entry) : 0;
+    const uint8_t state = entry->block ? ms__id_state(entry) : 0;
     if ((state & STATE_STATUS) != MS_STATUS_RUNNING) return;
     if (sweep->only_between_runs &&
         ((state & STATE_BEGUN) || !ms__operation_of(entry)->plan.repeats)) {
@@ -40,8 +40,8 @@ static inline void cancel_listed(ms_scheduler *scheduler, ms_id id, bool only_be
     struct sweep sweep = {scheduler, lane, only_between_runs, 0};
     if (id) {
         const struct id_entry entry = ms__ids_lock(&scheduler->table, id);
-        cancel_entry(entry, &sweep);
-        ms__ids_unlock(entry);
+        cancel_entry(&entry, &sweep);
+        ms__ids_unlock(&entry);
     } else if (ms_scheduler_count(scheduler).running > 0) {
         /* One that is not counted yet has still to look at the scheduler's state. */
         ms__ids_visit(&scheduler->table, cancel_entry, &sweep);
@@ -63,8 +63,8 @@ void ms_scheduler_cancel_all(ms_scheduler *scheduler) {
 ms_status ms_scheduler_status(ms_scheduler *scheduler, ms_id id) {
     if (!scheduler) return MS_STATUS_UNKNOWN;
     const struct id_entry entry = ms__ids_lock(&scheduler->table, id);
-    const ms_status status = entry.block ? *ms__state_of(entry) & STATE_STATUS : MS_STATUS_UNKNOWN;
-    ms__ids_unlock(entry);
+    const ms_status status = entry.block ? ms__id_state(&entry) & STATE_STATUS : MS_STATUS_UNKNOWN;
+    ms__ids_unlock(&entry);
     return status;
 }
 

@@ -125,16 +125,18 @@ void ms__drain_calls_end(ms_scheduler *scheduler);
 /* operation.c */
 void ms__scheduler_init_roles(ms_scheduler *scheduler);
 /* Arms or queues a listed operation, under its entry's lock. */
-void ms__operation_schedule(ms_scheduler *scheduler, struct lane *lane, struct id_entry entry,
-                            struct operation *operation, int64_t delay);
+void ms__operation_schedule(ms_scheduler *scheduler, struct lane *lane,
+                            const struct id_entry *entry, struct operation *operation,
+                            int64_t delay);
 /* Cancels a running one under its entry's lock. True if that has finished it, so that the caller
  * must retire its count after unlocking. */
-bool ms__operation_cancel(ms_scheduler *scheduler, struct lane *lane, struct id_entry entry);
+bool ms__operation_cancel(ms_scheduler *scheduler, struct lane *lane, const struct id_entry *entry);
 /* The operation of a running entry. */
-struct operation *ms__operation_of(struct id_entry entry);
+struct operation *ms__operation_of(const struct id_entry *entry);
 
 /* history.c. It runs under the entry's lock, and returns extras to drop after unlocking. */
-struct extras *ms__history_add(ms_scheduler *scheduler, struct lane *lane, struct id_entry entry);
+struct extras *ms__history_add(ms_scheduler *scheduler, struct lane *lane,
+                               const struct id_entry *entry);
 /* Drops every recipe, once nothing runs. */
 void ms__history_close(ms_scheduler *scheduler);
 

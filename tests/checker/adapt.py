@@ -24,6 +24,7 @@ CONSTANTS = {
     "SLAB_SIZE": 8192,
     "CHUNK_TARGET_SIZE": 512 << 10,
     "ID_BLOCK_SIZE": 4,
+    "CELLS_PER_LINE": 2,
     "ID_SHARDS": 2,
     "EXTRA_STRIPES": 0,
     "CREDIT_BATCH": 2,

@@ -42,7 +42,7 @@ static ms_runtime *make_runtime(const struct runtime_settings *settings) {
     ms_runtime *runtime =
         aligned_alloc(CACHE_LINE, sizeof *runtime + most_workers * sizeof(struct worker));
     if (!runtime) return NULL;
-    memset(runtime, 0, sizeof *runtime);
+    memset(runtime, 0, offsetof(ms_runtime, timers.wheel.slots));
     struct worker *workers = (void *)(runtime + 1);
     runtime->timers.clock = settings->clock;
     runtime->settings = *settings;

@@ -70,8 +70,8 @@ struct ms_runtime {
     struct blocking_pool blocking;
     struct virtual_time virtual_time;
     struct inspection inspection;
-    struct timers timers;
     struct lane timer_lane; /* heads the list of guest lanes */
+    struct timers timers;   /* last, as most of its wheel is never touched */
 };
 
 /* Returns MS_OK or a negated errno. */

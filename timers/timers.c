@@ -16,7 +16,7 @@ enum {
     /* While timers are being cancelled the thread sleeps no longer than this. Otherwise, with the
      * wheel empty, each timeout that is armed would wake it. */
     LINGER_NS = 10000000,
-    FIRING_BATCH = 256,
+    FIRING_BATCH = 128,
 };
 
 static void empty_inboxes(struct timers *timers);
@@ -151,16 +151,27 @@ static bool fire(struct timers *timers, struct timer *timer, int64_t now) {
     return true;
 }
 
+/* Takes up to a batch of due timers, and fetches the targets that firing will touch. */
+static unsigned take_due(struct timers *timers, int64_t now, struct timer **due) {
+    unsigned count = 0;
+    for (struct wheel_entry *entry;
+         count < FIRING_BATCH && (entry = ms__wheel_pop(&timers->wheel, now));) {
+        struct timer *timer = due[count++] = CONTAINER(entry, struct timer, in_wheel);
+        const uintptr_t state = LOAD_RELAXED(&timer->state);
+        if ((state & TIMER_TAG_MASK) != TIMER_HANDS_OVER) PREFETCH(untagged(state));
+    }
+    return count;
+}
+
 static void fire_due(struct timers *timers, int64_t now) {
     int64_t fired = 0;
-    for (struct wheel_entry *entry; (entry = ms__wheel_pop(&timers->wheel, now));) {
-        if (fire(timers, CONTAINER(entry, struct timer, in_wheel), now) &&
-            ++fired % FIRING_BATCH == 0) {
-            timers->after_firing();
-        }
+    struct timer *due[FIRING_BATCH];
+    for (unsigned count; (count = take_due(timers, now, due));) {
+        const int64_t before = fired;
+        for (unsigned i = 0; i < count; i++) fired += fire(timers, due[i], now);
+        if (fired > before) timers->after_firing();
     }
     if (fired == 0) return;
-    timers->after_firing();
     timers->has_fired = true;
     timers->next_batch_at = ms__later(now, MIN(fired * PAUSE_PER_TIMER_NS, REST_NS));
 }

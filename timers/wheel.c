@@ -2,8 +2,9 @@
 
 enum { NO_SLOT = WHEEL_LEVELS * WHEEL_SLOTS };
 
-static void make_empty(struct wheel_entry *head, unsigned slot) {
-    *head = (struct wheel_entry){.next = head, .previous = head, .deadline = slot};
+static void make_empty(struct wheel_entry *head, unsigned slot, unsigned way) {
+    *head =
+        (struct wheel_entry){.next = head, .previous = head, .deadline = slot * WHEEL_WAYS + way};
 }
 
 static bool is_empty(const struct wheel_entry *head) {
@@ -12,7 +13,7 @@ static bool is_empty(const struct wheel_entry *head) {
 
 void ms__wheel_init(struct wheel *wheel) {
     wheel->cursor = 0;
-    make_empty(&wheel->due, NO_SLOT);
+    make_empty(&wheel->due, NO_SLOT, 0);
     for (int level = 0; level < WHEEL_LEVELS; level++) wheel->occupied[level] = 0;
 }
 
@@ -25,13 +26,9 @@ static unsigned slot_for(const struct wheel *wheel, int64_t deadline) {
            (unsigned)((uint64_t)deadline >> level * WHEEL_DIGIT_BITS) % WHEEL_SLOTS;
 }
 
-static unsigned ways_of(unsigned slot) {
-    return slot < WHEEL_NARROW_LEVELS * WHEEL_SLOTS ? 1 : WHEEL_WAYS;
-}
-
 static unsigned way_for(unsigned slot, int64_t deadline) {
-    return (unsigned)((uint64_t)deadline * UINT64_C(0x9E3779B97F4A7C15) >> 56) &
-           (ways_of(slot) - 1);
+    if (slot < WHEEL_NARROW_LEVELS * WHEEL_SLOTS) return 0;
+    return (unsigned)((uint64_t)deadline * UINT64_C(0x9E3779B97F4A7C15) >> 56) % WHEEL_WAYS;
 }
 
 static uint64_t bit_of(unsigned slot) {
@@ -62,19 +59,17 @@ void ms__wheel_insert(struct wheel *wheel, struct wheel_entry *entry) {
     struct wheel_slot *slot = &wheel->slots[index];
     if (!is_occupied(wheel, index)) {
         wheel->occupied[index / WHEEL_SLOTS] |= bit_of(index);
-        for (unsigned way = 0; way < ways_of(index); way++) make_empty(&slot->ways[way], index);
         slot->earliest = deadline;
+        slot->occupied = 0;
     }
     if (deadline < slot->earliest) slot->earliest = deadline;
-    struct wheel_entry *head = &slot->ways[way_for(index, deadline)];
-    link_between(head->previous, head, entry);
-}
-
-static bool has_entries(const struct wheel *wheel, unsigned slot) {
-    for (unsigned way = 0; way < ways_of(slot); way++) {
-        if (!is_empty(&wheel->slots[slot].ways[way])) return true;
+    const unsigned way = way_for(index, deadline);
+    struct wheel_entry *head = &slot->ways[way];
+    if (!(slot->occupied & 1U << way)) {
+        slot->occupied |= 1U << way;
+        make_empty(head, index, way);
     }
-    return false;
+    link_between(head->previous, head, entry);
 }
 
 static void vacate(struct wheel *wheel, unsigned slot) {
@@ -86,8 +81,9 @@ void ms__wheel_remove(struct wheel *wheel, struct wheel_entry *entry) {
     next->previous = entry->previous;
     entry->previous->next = next;
     if (next == entry->previous) { /* so it is the head */
-        const unsigned slot = (unsigned)next->deadline;
-        if (slot != NO_SLOT && !has_entries(wheel, slot)) vacate(wheel, slot);
+        const unsigned slot = (unsigned)next->deadline / WHEEL_WAYS;
+        const unsigned way = (unsigned)next->deadline % WHEEL_WAYS;
+        if (slot != NO_SLOT && !(wheel->slots[slot].occupied &= ~(1U << way))) vacate(wheel, slot);
     }
     entry->previous = NULL;
 }
@@ -107,15 +103,15 @@ static bool open_first_slot(struct wheel *wheel, int64_t limit) {
     struct wheel_slot *slot = &wheel->slots[index];
     wheel->cursor = slot->earliest;
     vacate(wheel, index);
-    for (bool any = true; any;) {
-        any = false;
-        for (struct wheel_entry *head = slot->ways; head < slot->ways + ways_of(index); head++) {
+    for (uint32_t left = slot->occupied; left;) {
+        for (uint32_t ways = left; ways; ways &= ways - 1) {
+            const unsigned way = (unsigned)__builtin_ctz(ways);
+            struct wheel_entry *head = &slot->ways[way];
             struct wheel_entry *entry = head->next;
-            if (entry == head) continue;
             head->next = entry->next;
             PREFETCH(head->next);
+            if (is_empty(head)) left &= ~(1U << way);
             ms__wheel_insert(wheel, entry);
-            any |= !is_empty(head);
         }
     }
     return true;
@@ -149,9 +145,10 @@ int64_t ms__wheel_next(const struct wheel *wheel) {
 
 static bool slot_is_sound(const struct wheel *wheel, unsigned index) {
     const struct wheel_slot *slot = &wheel->slots[index];
-    for (unsigned way = 0; way < ways_of(index); way++) {
+    for (unsigned way = 0; way < WHEEL_WAYS; way++) {
         const struct wheel_entry *head = &slot->ways[way];
-        if (head->next->previous != head) return false;
+        if (!(slot->occupied & 1U << way)) continue;
+        if (is_empty(head) || head->next->previous != head) return false;
         for (const struct wheel_entry *entry = head->next; entry != head; entry = entry->next) {
             if (entry->next->previous != entry || entry->deadline < slot->earliest ||
                 slot_for(wheel, entry->deadline) != index ||
@@ -160,7 +157,7 @@ static bool slot_is_sound(const struct wheel *wheel, unsigned index) {
             }
         }
     }
-    return slot->earliest > wheel->cursor && has_entries(wheel, index);
+    return slot->earliest > wheel->cursor && slot->occupied;
 }
 
 bool ms__wheel_is_sound(const struct wheel *wheel) {

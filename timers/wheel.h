@@ -14,7 +14,7 @@
 #include "lib/base.h"
 
 enum { WHEEL_DIGIT_BITS = 6, WHEEL_SLOTS = 1 << WHEEL_DIGIT_BITS, WHEEL_LEVELS = 11 };
-enum { WHEEL_WAYS = 8, WHEEL_NARROW_LEVELS = 3 };
+enum { WHEEL_WAYS = 16, WHEEL_NARROW_LEVELS = 3 };
 
 /* A list is a ring through a head of this type. */
 struct wheel_entry {
@@ -23,10 +23,11 @@ struct wheel_entry {
     int64_t deadline;             /* not negative */
 };
 
-/* It is not set up while it is empty. */
+/* Neither a slot nor a way is set up while it is empty. */
 struct wheel_slot {
-    struct wheel_entry ways[WHEEL_WAYS]; /* each head's `deadline` is the slot's index */
     int64_t earliest;                    /* a lower bound */
+    uint32_t occupied;                   /* a bit for each way */
+    struct wheel_entry ways[WHEEL_WAYS]; /* a head's `deadline` counts the ways of all slots */
 };
 
 struct wheel {

@@ -18,6 +18,7 @@
 #include "executor/fork.h"
 #include "executor/io/reactor.h"
 #include "executor/steal.h"
+#include "executor/timer.h"
 
 #include <sys/param.h>
 
@@ -214,9 +215,9 @@ static bool pass_time(struct worker *worker) {
         go_off_duty(worker);
         return true;
     }
-    const int64_t deadline = ms__timers_stand_in(&runtime->timers);
+    const int64_t deadline = ms__stand_in(runtime);
     bool slept = true;
-    if (ms__fifo_length(&worker->lane.ready) || ms__deque_length(&worker->children)) {
+    if (ms__fifo_length(&runtime->timer_lane.ready)) {
         worker->work_is_sparse = true;
     } else if (worker->left_a_job && LOAD(&runtime->searching) == 1) {
         ms__futex_wait(&worker->roused, 0, MIN(deadline, system_now() + NAP_NS));

@@ -34,6 +34,17 @@ int ms__timer_thread_start(ms_runtime *runtime) {
     return ms__timers_start(&runtime->timers);
 }
 
+/* That lane is for whoever holds the timers' lock. A worker warms the jobs that it takes from
+ * there, as it does not those of its own queue. */
+int64_t ms__stand_in(ms_runtime *runtime) {
+    struct strand *strand = ms__current();
+    struct lane *own = strand->lane;
+    strand->lane = &runtime->timer_lane;
+    const int64_t deadline = ms__timers_stand_in(&runtime->timers);
+    strand->lane = own;
+    return deadline;
+}
+
 void ms__armed_by_guest(ms_runtime *runtime, int64_t deadline) {
     if (runtime->timers.clock.is_virtual) {
         ms__virtual_poke(runtime);

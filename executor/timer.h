@@ -15,6 +15,9 @@ static inline const struct clock *ms__clock_of(const struct strand *strand) {
     return strand->is_fiber ? &strand->lane->runtime->timers.clock : &system;
 }
 
+/* As ms__timers_stand_in(), by an idle worker. What it fires goes to the timer thread's queue. */
+int64_t ms__stand_in(ms_runtime *runtime);
+
 /* A worker looks at the timers before it sleeps. Any other thread has to say that it armed one. */
 void ms__armed_by_guest(ms_runtime *runtime, int64_t deadline);
 

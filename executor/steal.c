@@ -106,7 +106,12 @@ static bool is_stuck(struct worker *victim) {
 static struct job *steal_from(struct worker *worker, struct worker *victim, unsigned spared) {
     const unsigned children = ms__deque_length(&victim->children);
     const unsigned ready = ms__fifo_length(&victim->lane.ready);
-    if (victim == worker || children + ready == 0) return NULL;
+    if (victim == worker) return NULL;
+    if (children + ready == 0) {
+        /* It may be just between two jobs, and a thief's sleep would end its privacy. */
+        worker->left_a_job |= ms__bias_is_private(&victim->lane.bias) && !is_stuck(victim);
+        return NULL;
+    }
     if (children + ready <= spared && !is_stuck(victim)) {
         worker->left_a_job = true;
         return NULL;

@@ -64,10 +64,14 @@ static inline void ms__bias_leave(struct bias *bias) {
     FETCH_SUB(&bias->word, BIAS_VISITOR);
 }
 
+static inline bool ms__bias_is_private(const struct bias *bias) {
+    return LOAD(&bias->word) & BIAS_PRIVATE;
+}
+
 /* Afterwards the caller sees all that the owner stored before its last ms__bias_fence() or
  * ms__bias_end(), or else the owner sees what the caller has done. False as ms__bias_visit(). */
 static inline bool ms__bias_expose(struct bias *bias) {
-    if (!(LOAD(&bias->word) & BIAS_PRIVATE)) return true;
+    if (!ms__bias_is_private(bias)) return true;
     if (!ms__bias_visit(bias)) return false;
     ms__bias_leave(bias);
     return true;

@@ -20,6 +20,9 @@
 .endm
 
 function ms__context_swap
+    /* First, into the red zone, because these stores are slow to be read back. */
+    stmxcsr -56(%rsp)
+    fnstcw -52(%rsp)
     movq (%rsp), %r8
     save %rbp
     save %rbx
@@ -29,8 +32,6 @@ function ms__context_swap
     save %r15
     subq $8, %rsp
     .cfi_adjust_cfa_offset 8
-    stmxcsr (%rsp)
-    fnstcw 4(%rsp)
     movl (%rsp), %r9d
     movzwl 4(%rsp), %ecx
     movq %rsp, %rax

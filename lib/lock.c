@@ -1,24 +1,21 @@
 #include "lib/lock.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <time.h>
 
-enum { SPINS = 200, YIELDS = 20, NAP_NS = 50000 };
+enum { SPINS = 200, NAP_NS = 20000 };
 
+/* Not a yield: on a busy machine that loses the CPU for a time slice, and it never lets a holder of
+ * lower real-time priority run. */
 void ms__back_off(unsigned *round) {
     if (*round < SPINS) {
+        ++*round;
         ck_pr_stall();
-    } else if (*round < SPINS + YIELDS) {
-        sched_yield();
-    } else {
-        /* A yield never lets a holder of lower real-time priority run. */
-        const int saved = errno;
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-        errno = saved;
         return;
     }
-    ++*round;
+    const int saved = errno;
+    nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    errno = saved;
 }
 
 void ms__lock_contended(struct lock *lock) {

@@ -31,9 +31,8 @@ CONSTANTS = {
     "LINKS_BEFORE_BRANCHING": 2,
     "PUBLIC_DEPTH": 1,
     "SEARCH_ROUNDS": 2,
-    # ms__back_off() always yields, which is how the checker knows that a thread spins.
+    # ms__back_off() always naps, which is how the checker knows that a thread spins.
     "SPINS": 0,
-    "YIELDS": 1 << 30,
 }
 
 REWRITES = {

@@ -15,6 +15,7 @@
 #define reallocarray model_reallocarray
 
 #define clock_gettime model_clock_gettime
+#define nanosleep model_nanosleep
 #define pthread_create model_pthread_create
 #define pthread_join model_pthread_join
 #define pthread_mutex_lock model_pthread_mutex_lock

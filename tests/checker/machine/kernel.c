@@ -78,6 +78,12 @@ int model_sched_yield(void) {
     return 0;
 }
 
+int model_nanosleep(const struct timespec *duration, struct timespec *left) {
+    (void)duration, (void)left;
+    spin(CALLER);
+    return 0;
+}
+
 int model_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *),
                          void *arg) {
     (void)attributes;

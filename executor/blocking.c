@@ -12,21 +12,43 @@ void ms__blocking_init(struct blocking_pool *pool) {
     STAILQ_INIT(&pool->errands);
 }
 
+/* Unlocks the mutex, and sees to it that an idle thread comes for the errands that are left. */
+static void leave(struct blocking_pool *pool) {
+    const bool calls = pool->errand_count && pool->idle_threads && !pool->is_attended;
+    pool->is_attended |= calls;
+    pthread_mutex_unlock(&pool->mutex);
+    if (calls) pthread_cond_signal(&pool->has_errand);
+}
+
+static bool has_errand(const void *pool) {
+    return LOAD_RELAXED(&((const struct blocking_pool *)pool)->errand_count);
+}
+
 /* Under the mutex. NULL if the thread should end. */
 static struct errand *await_errand(struct blocking_pool *pool) {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += IDLE_SECONDS;
+    const int64_t began = ms__system_time(CLOCK_MONOTONIC);
+    const struct timespec deadline = {began / 1000000000 + IDLE_SECONDS, began % 1000000000};
     pool->idle_threads++;
+    if (!pool->errand_count && !pool->is_attended && ms__may_linger(&pool->lingering)) {
+        pool->is_attended = true;
+        struct lingering lingering = pool->lingering;
+        pthread_mutex_unlock(&pool->mutex);
+        ms__linger(&lingering, has_errand, pool, began, NO_DEADLINE);
+        pthread_mutex_lock(&pool->mutex);
+        pool->lingering = lingering;
+        pool->is_attended = false;
+    }
     for (int expired = 0; pool->errand_count == 0 && !pool->stopping && !expired;) {
         expired =
             pthread_cond_clockwait(&pool->has_errand, &pool->mutex, CLOCK_MONOTONIC, &deadline);
+        pool->is_attended = false;
     }
     pool->idle_threads--;
+    ms__note_wait(&pool->lingering, began);
     struct errand *errand = STAILQ_FIRST(&pool->errands);
     if (errand) {
         STAILQ_REMOVE_HEAD(&pool->errands, later);
-        pool->errand_count--;
+        STORE_RELAXED(&pool->errand_count, pool->errand_count - 1);
     }
     return errand;
 }
@@ -35,7 +57,7 @@ static void *serve(void *arg) {
     struct blocking_pool *pool = arg;
     pthread_mutex_lock(&pool->mutex);
     for (struct errand *errand; (errand = await_errand(pool));) {
-        pthread_mutex_unlock(&pool->mutex);
+        leave(pool);
         errand->run(errand);
         pthread_mutex_lock(&pool->mutex);
     }
@@ -65,10 +87,9 @@ int ms__errand_submit(ms_runtime *runtime, struct errand *errand, bool may_queue
     } else if (pool->threads > 0) {
         error = MS_OK;
         STAILQ_INSERT_TAIL(&pool->errands, errand, later);
-        pool->errand_count++;
+        STORE_RELAXED(&pool->errand_count, pool->errand_count + 1);
     }
-    pthread_mutex_unlock(&pool->mutex);
-    if (!error) pthread_cond_signal(&pool->has_errand);
+    leave(pool);
     return error;
 }
 

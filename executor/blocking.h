@@ -1,4 +1,7 @@
-/* Threads for calls that block. They start on demand, up to a limit, and end when long idle. */
+/* Threads for calls that block. They start on demand, up to a limit, and end when long idle.
+ *
+ * Most calls end sooner than a sleeping thread can wake. So only one idle thread at a time is on
+ * its way to the queue, and one that takes an errand sends for the next if any is left. */
 #ifndef MS_EXECUTOR_BLOCKING_H
 #define MS_EXECUTOR_BLOCKING_H
 
@@ -14,8 +17,10 @@ struct blocking_pool {
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t has_errand, has_no_thread;
     STAILQ_HEAD(, errand) errands;
-    size_t errand_count;
+    size_t errand_count; /* atomic */
     unsigned threads, idle_threads;
+    bool is_attended; /* an idle thread will look at `errands` before it sleeps */
+    struct lingering lingering;
     bool stopping;
     /* A thread that ends joins the one that ended before it. */
     bool has_unjoined;

@@ -17,8 +17,7 @@ static void subtract(struct count *count, uint64_t amount) {
     }
     ms__lock(&count->lock);
     FETCH_SUB(&count->word, amount);
-    ms__waitlist_wake_all(&count->joiners);
-    ms__unlock(&count->lock);
+    ms__line_wake(&count->joiners, WHOLE_LINE, &count->lock);
 }
 
 void ms__count_retire(struct count *count, unsigned stripe, uint64_t tasks) {

@@ -11,7 +11,7 @@
 #ifndef MS_EXECUTOR_COUNT_H
 #define MS_EXECUTOR_COUNT_H
 
-#include "executor/wait.h"
+#include "executor/line.h"
 
 enum { COUNT_SEALED = 1, COUNT_AWAITED = 2, COUNT_ONE = 4, STRIPE_FROZEN = 1 };
 
@@ -24,7 +24,7 @@ struct count {
     struct count_stripe *stripes;
     unsigned stripe_mask;
     struct lock lock;
-    struct waitlist joiners;
+    struct line joiners;
 };
 
 /* `stripes` is NULL, or a power of two of zeroed ones. */

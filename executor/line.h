@@ -1,22 +1,16 @@
-/* Strands that wait in order, to be handed what they wait for.
+/* Strands that wait in order, for something that one lock guards.
  *
- * A waiter lists a ticket under the object's lock, and parks. Whoever has something to give takes
- * the first ticket off, claims its strand, and only then hands over; it resolves the wait after it
- * has left the lock. A ticket whose strand cannot be claimed, because a timeout, a cancel or
- * another case of a select has won, is passed over. So nothing is given to a wait that fails.
+ * A waiter lists a ticket under the lock, and parks. Whoever has something to give takes the first
+ * ticket off, claims its strand, and only then hands over. A ticket whose strand cannot be claimed,
+ * because a timeout, a cancel or another case of a select has won, is passed over. So nothing is
+ * given to a wait that fails.
  *
- * A waiter that was served does not touch the object again, and neither does its waker once it has
- * unlocked, so either may free it. Any other waiter takes the lock to withdraw its ticket.
- *
- * No object's lock is taken under another's or under the cancellation tree's, so a wait may begin
- * under it. */
-#ifndef MS_API_SYNC_LINE_H
-#define MS_API_SYNC_LINE_H
+ * The giver resolves the wait after it has left the lock. A thread that it wakes may take its CPU,
+ * and would otherwise find the lock held for a time slice. */
+#ifndef MS_EXECUTOR_LINE_H
+#define MS_EXECUTOR_LINE_H
 
 #include "executor/wait.h"
-
-#include <errno.h>
-#include <mstasks/time.h>
 
 /* It lasts as long as the wait. */
 struct ticket {
@@ -29,15 +23,7 @@ struct ticket {
 
 TAILQ_HEAD(line, ticket);
 
-/* MS_OK if a call with this timeout may go on. */
-static inline int ms__may_wait(const struct strand *strand, ms_duration timeout) {
-    if (UNLIKELY(timeout.ns <= 0)) return timeout.ns ? -EINVAL : MS_OK;
-    return UNLIKELY(ms__strand_cancelled(strand)) ? MS_CANCELLED : MS_OK;
-}
-
-static inline int64_t ms__deadline_of(const struct strand *strand, ms_duration timeout) {
-    return LIKELY(timeout.ns == NO_DEADLINE) ? NO_DEADLINE : ms__deadline_for(strand, timeout.ns);
-}
+#define WHOLE_LINE SIZE_MAX
 
 static inline void ms__line_join(struct line *line, struct ticket *ticket, struct strand *strand,
                                  void *item) {
@@ -65,9 +51,16 @@ static inline struct ticket *ms__line_claim(struct line *line) {
     return NULL;
 }
 
-/* Claims the whole line, and lists the tickets won in `claimed`. */
-void ms__line_claim_all(struct line *line, struct line *claimed);
+/* Claims up to `most` of the first tickets, and adds them to `claimed`. */
+void ms__line_claim_some(struct line *line, size_t most, struct line *claimed);
 void ms__line_resolve_all(struct line *claimed, int result);
+
+/* Under `lock`, which it releases: ends that many waits with MS_OK. */
+void ms__line_wake(struct line *line, size_t most, struct lock *lock);
+
+/* Releases `lock`, waits, and takes it again. MS_OK means that what it guards may have changed. */
+int ms__line_wait(struct line *line, struct lock *lock, unsigned flags, int64_t deadline,
+                  const char *where);
 
 /* Whether the line has a ticket that is not `strand`'s. */
 bool ms__line_has_other(const struct line *line, const struct strand *strand);

@@ -109,19 +109,20 @@ static bool close_once(struct owner *owner, const char *where) {
     owner->kind->stop(owner);
     join(owner, where);
     __typeof__(owner->phase) phase = OPEN;
-    const bool first = CAS(&owner->phase, &phase, CONCLUDING);
-    const bool cut_short = first && owner->kind->conclude(owner);
-    if (first) leave_keeper(owner);
-    ms__lock(&count->lock);
-    if (first) {
+    if (CAS(&owner->phase, &phase, CONCLUDING)) {
+        const bool cut_short = owner->kind->conclude(owner);
+        leave_keeper(owner);
+        ms__lock(&count->lock);
         STORE(&owner->phase, CLOSED);
-        ms__waitlist_wake_all(&count->joiners);
+        ms__line_wake(&count->joiners, WHOLE_LINE, &count->lock);
+        return cut_short;
     }
+    ms__lock(&count->lock);
     while (LOAD(&owner->phase) != CLOSED) {
         ms__owner_wait(owner, &count->joiners, &count->lock, WAIT_SHIELDED, NO_DEADLINE, where);
     }
     ms__unlock(&count->lock);
-    return cut_short;
+    return false;
 }
 
 /* Looks through shields, because a cleanup is where most closes happen. */

@@ -88,14 +88,13 @@ static inline void ms__owner_retire(struct owner *owner, const struct lane *lane
     ms__count_retire(&owner->count, lane->index, tasks);
 }
 
-/* ms__waitlist_wait() for something that one of the owner's tasks will do. */
-static inline int ms__owner_wait(const struct owner *owner, struct waitlist *list,
-                                 struct lock *lock, unsigned flags, int64_t deadline,
-                                 const char *where) {
+/* ms__line_wait() for something that one of the owner's tasks will do. */
+static inline int ms__owner_wait(const struct owner *owner, struct line *line, struct lock *lock,
+                                 unsigned flags, int64_t deadline, const char *where) {
     struct strand *strand = ms__current();
     strand->awaited_runtime = owner->runtime;
     if (!strand->awaited_kind) ms__will_await(strand, AWAITS_OWNER, owner->id);
-    return ms__waitlist_wait(list, lock, flags, deadline, where);
+    return ms__line_wait(line, lock, flags, deadline, where);
 }
 
 /* MS_OK, unless the caller runs under `owner` and so would wait for itself: see ms__misuse(). */

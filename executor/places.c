@@ -37,20 +37,17 @@ void ms__places_give(struct places *places) {
     FETCH_SUB(&places->used, 1);
     if (!LOAD(&places->waiting)) return;
     ms__lock(&places->lock);
-    ms__waitlist_wake_one(&places->waiters);
-    ms__unlock(&places->lock);
+    ms__line_wake(&places->waiters, 1, &places->lock);
 }
 
 void ms__places_set_limit(struct places *places, size_t limit) {
     ms__lock(&places->lock);
     STORE(&places->limit, limit);
-    ms__waitlist_wake_all(&places->waiters);
-    ms__unlock(&places->lock);
+    ms__line_wake(&places->waiters, WHOLE_LINE, &places->lock);
 }
 
 void ms__places_close(struct places *places) {
     ms__lock(&places->lock);
     places->closed = true;
-    ms__waitlist_wake_all(&places->waiters);
-    ms__unlock(&places->lock);
+    ms__line_wake(&places->waiters, WHOLE_LINE, &places->lock);
 }

@@ -2,7 +2,7 @@
 #ifndef MS_EXECUTOR_PLACES_H
 #define MS_EXECUTOR_PLACES_H
 
-#include "executor/wait.h"
+#include "executor/line.h"
 
 struct places {
     size_t used;  /* atomic */
@@ -11,7 +11,7 @@ struct places {
         waiting; /* atomic; a waiter counts itself and then tries, a giver gives and then looks */
     struct lock lock;
     bool closed; /* under `lock` */
-    struct waitlist waiters;
+    struct line waiters;
     const struct owner *owner;
 };
 

@@ -3,6 +3,7 @@
 #define MS_EXECUTOR_STRAND_H
 
 #include "executor/failure.h"
+#include "executor/linger.h"
 
 #include <mstasks/frames.h>
 
@@ -63,7 +64,6 @@ struct strand {
     struct trampoline *trampoline;      /* the innermost run of an effect, or NULL */
     struct strand *lender;              /* whose task-local data it uses instead, or NULL */
 
-    bool waits_are_short; /* on a plain thread */
     uint32_t fail_count;
     struct annex *annex; /* a fiber's; else NULL */
 };
@@ -71,6 +71,7 @@ struct strand {
 struct thread_strand {
     struct strand strand;
     struct annex annex;
+    struct lingering lingering;
 };
 
 static inline struct annex *ms__annex_of(struct strand *strand) {

@@ -4,8 +4,6 @@
 #include "executor/worker.h"
 
 #include <errno.h>
-#include <sched.h>
-#include <sys/param.h>
 
 void ms__interrupt(struct strand *strand, unsigned shields) {
     const uint32_t word = WAIT_OPEN | WAIT_CANCELLABLE | shields << WAIT_SHIELDS_SHIFT;
@@ -43,16 +41,15 @@ int64_t ms__deadline_for(const struct strand *strand, int64_t delay) {
     return ms__clock_deadline(ms__clock_of(strand), delay);
 }
 
-/* A sleep and its wake take longer than most small jobs do. So a thread whose last wait was short
- * first offers its CPU to others for about that long. */
+static bool is_done(const void *strand) {
+    return LOAD(&((const struct strand *)strand)->wait) == WAIT_DONE;
+}
+
 static int block_thread(struct strand *strand, int64_t deadline) {
-    enum { POLL_NS = 60000, SHORT_NS = 150000 };
     const int64_t began = ms__system_time(CLOCK_MONOTONIC);
-    if (strand->waits_are_short && !strand->awaits_nobody) {
-        const int64_t until = MIN(deadline, began + POLL_NS);
-        while (LOAD(&strand->wait) != WAIT_DONE && ms__system_time(CLOCK_MONOTONIC) < until)
-            sched_yield();
-    }
+    struct lingering *lingering = &((struct thread_strand *)strand)->lingering;
+    if (ms__may_linger(lingering) && !strand->awaits_nobody)
+        ms__linger(lingering, is_done, strand, began, deadline);
     ms__wait_mark_parked(strand);
     ms__wait_notice_cancel(strand);
     for (uint32_t word; (word = LOAD(&strand->wait)) != WAIT_DONE;) {
@@ -60,7 +57,7 @@ static int block_thread(struct strand *strand, int64_t deadline) {
         ms__wake(strand, -ETIMEDOUT);
         deadline = NO_DEADLINE;
     }
-    strand->waits_are_short = ms__system_time(CLOCK_MONOTONIC) - began < SHORT_NS;
+    ms__note_wait(lingering, began);
     return ms__wait_end(strand);
 }
 
@@ -77,46 +74,4 @@ int ms__suspend_in_full(struct strand *strand, int64_t deadline) {
 int ms__wait(struct strand *strand, int64_t deadline) {
     ms__wait_notice_cancel(strand);
     return LOAD(&strand->wait) == WAIT_DONE ? ms__wait_end(strand) : ms__suspend(strand, deadline);
-}
-
-struct waiter {
-    TAILQ_ENTRY(waiter) peers;
-    struct strand *strand;
-    bool delisted;
-};
-
-int ms__waitlist_wait(struct waitlist *list, struct lock *lock, unsigned flags, int64_t deadline,
-                      const char *where) {
-    struct strand *strand = ms__current();
-    struct waiter waiter = {.strand = strand};
-    /* Linking takes the tree's locks, which a canceller may hold while it wants this one. */
-    if ((flags & WAIT_CANCELLABLE) && strand->scope && !strand->scope->linked &&
-        strand->scope->kind == SCOPE_TASK) {
-        ms__unlock(lock);
-        ms__scope_link(strand->scope);
-        ms__lock(lock);
-        ms__forget_awaited(strand);
-        return MS_OK;
-    }
-    ms__wait_begin(strand, flags, where);
-    TAILQ_INSERT_TAIL(list, &waiter, peers);
-    ms__unlock(lock);
-    const int result = ms__wait(strand, deadline);
-    ms__lock(lock);
-    if (!waiter.delisted) TAILQ_REMOVE(list, &waiter, peers);
-    return result;
-}
-
-bool ms__waitlist_wake_one(struct waitlist *list) {
-    for (struct waiter *waiter; (waiter = TAILQ_FIRST(list));) {
-        struct strand *strand = waiter->strand;
-        TAILQ_REMOVE(list, waiter, peers);
-        waiter->delisted = true;
-        if (ms__wake(strand, MS_OK)) return true;
-    }
-    return false;
-}
-
-void ms__waitlist_wake_all(struct waitlist *list) {
-    while (ms__waitlist_wake_one(list)) continue;
 }

@@ -149,14 +149,4 @@ bool ms__is_waiting(const struct strand *strand);
 /* The time `delay`, which is not negative, from now on the strand's clock. */
 int64_t ms__deadline_for(const struct strand *strand, int64_t delay);
 
-/* Strands that wait, first come first served, for a condition that one lock guards. */
-TAILQ_HEAD(waitlist, waiter);
-
-/* Releases `lock`, waits, and takes it again. MS_OK means that the condition may have changed. */
-int ms__waitlist_wait(struct waitlist *list, struct lock *lock, unsigned flags, int64_t deadline,
-                      const char *where);
-/* Under the lock. False if nobody was waiting. */
-bool ms__waitlist_wake_one(struct waitlist *list);
-void ms__waitlist_wake_all(struct waitlist *list);
-
 #endif

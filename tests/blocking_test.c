@@ -132,6 +132,17 @@ TEST(the_pool_grows_to_its_limit_frees_the_worker_and_shrinks_again) {
     let_out(start_sitters(NULL, sit_on_the_pool, 2, 2), 2);
 }
 
+TEST(every_idle_thread_of_the_pool_comes_for_a_burst_of_calls) {
+    enum { THREADS = 6 };
+    ms_runtime_options options = test_options(2);
+    options.blocking_threads = THREADS;
+    start_test_runtime(&options);
+    for (size_t round = 0; round < scaled(300); round++) {
+        const unsigned calls = THREADS - round % 3;
+        let_out(start_sitters(NULL, sit_on_the_pool, calls, calls), calls);
+    }
+}
+
 enum { DEFAULT_POOL_SIZE = 64 };
 
 static int look_up_once_the_pool_is_full(void *barrier) {

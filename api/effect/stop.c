@@ -6,15 +6,15 @@
  * another strand is running; the requester never touches a callback once it has called it. */
 #include "api/effect/stop.h"
 
+#include "executor/line.h"
 #include "executor/unwind.h"
-#include "executor/wait.h"
 
 #include <errno.h>
 
 struct ms_private_stop_request {
     struct strand *requester;
     const stop_node *running;
-    struct waitlist deregistering;
+    struct line deregistering;
 };
 
 _Static_assert(sizeof(struct lock) == sizeof(uint32_t), "the public header has room for the lock");
@@ -50,7 +50,9 @@ static void call_all(ms_stop_source *source) {
         ms__unlock(lock_of(source));
         call(node->listener->notify, node);
         ms__lock(lock_of(source));
-        ms__waitlist_wake_all(&request.deregistering);
+        struct line woken = TAILQ_HEAD_INITIALIZER(woken);
+        ms__line_claim_some(&request.deregistering, WHOLE_LINE, &woken);
+        ms__line_resolve_all(&woken, MS_OK);
     }
     source->private_request = NULL;
 }
@@ -86,8 +88,8 @@ void ms__stop_unlisten(ms_stop_token token, stop_node *node) {
     if (node->link) take_out(node);
     for (struct ms_private_stop_request *request; (request = source->private_request);) {
         if (request->running != node || request->requester == ms__current()) break;
-        ms__waitlist_wait(&request->deregistering, lock_of(source), WAIT_SHIELDED, NO_DEADLINE,
-                          "ms_stop_deregister");
+        ms__line_wait(&request->deregistering, lock_of(source), WAIT_SHIELDED, NO_DEADLINE,
+                      "ms_stop_deregister");
     }
     ms__unlock(lock_of(source));
 }

@@ -1,7 +1,7 @@
 /* ms_sync_wait(): an operation on the waiter's stack, with a stop source that the waiter's
  * cancellation and the caller's token both trigger. */
 #include "api/effect/program.h"
-#include "executor/wait.h"
+#include "executor/line.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@ struct awaited {
     ms_stop_source stop;
     struct lock lock; /* guards the next four */
     bool done;
-    struct waitlist waiter;
+    struct line waiter;
     struct outcome outcome;
     char *fault;
     ms_operation operation;
@@ -26,8 +26,7 @@ static void complete(ms_operation *operation, int result, ms_value value) {
     awaited->done = true;
     awaited->outcome = (struct outcome){result, value};
     awaited->fault = fault;
-    ms__waitlist_wake_all(&awaited->waiter);
-    ms__unlock(&awaited->lock);
+    ms__line_wake(&awaited->waiter, WHOLE_LINE, &awaited->lock);
 }
 
 static void request_stop(void *source) {
@@ -40,9 +39,9 @@ static int await(struct awaited *awaited) {
     int cut_short = MS_OK;
     ms__lock(&awaited->lock);
     while (!awaited->done) {
-        const int result = ms__waitlist_wait(&awaited->waiter, &awaited->lock,
-                                             cut_short ? WAIT_SHIELDED : WAIT_CANCELLABLE,
-                                             NO_DEADLINE, "ms_sync_wait");
+        const int result = ms__line_wait(&awaited->waiter, &awaited->lock,
+                                         cut_short ? WAIT_SHIELDED : WAIT_CANCELLABLE, NO_DEADLINE,
+                                         "ms_sync_wait");
         if (result == MS_OK) continue;
         cut_short = result;
         ms__unlock(&awaited->lock);

@@ -32,7 +32,7 @@ struct ms_group {
     struct lock lock;                      /* guards what follows, and the handles */
     size_t handles_taken, handles_settled; /* the first is atomic, and needs no lock */
     TAILQ_HEAD(, ms_task) finished, given; /* before and after ms_group_next() */
-    struct waitlist next_waiters;
+    struct line next_waiters;
     struct places places;
     struct timeout timeout;
     struct failure failures[RANK_CRASHED]; /* by rank, less one */

@@ -10,7 +10,7 @@ struct ms_task {
     void *value;
     ms_action_fn release_result;
     union {
-        struct waitlist joiners;    /* while UNFINISHED */
+        struct line joiners;        /* while UNFINISHED */
         TAILQ_ENTRY(ms_task) peers; /* afterwards */
     };
     enum { UNFINISHED, RELEASED, COMPLETED, INCOMPLETE } state; /* atomic */
@@ -40,28 +40,27 @@ static void free_handle(ms_task *handle) {
 }
 
 /* Under the lock. ms_group_next() no longer waits for one more handle. */
-static void count_settled(ms_group *group) {
+static void count_settled(ms_group *group, struct line *woken) {
     group->handles_settled++;
     if (TAILQ_EMPTY(&group->next_waiters)) return;
-    if (group->handles_settled == LOAD(&group->handles_taken)) {
-        ms__waitlist_wake_all(&group->next_waiters);
-    } else {
-        ms__waitlist_wake_one(&group->next_waiters);
-    }
+    const bool is_last = group->handles_settled == LOAD(&group->handles_taken);
+    ms__line_claim_some(&group->next_waiters, is_last ? WHOLE_LINE : 1, woken);
 }
 
 bool ms__handle_finish(ms_task *handle, bool completed, void *value) {
     ms_group *group = handle->group;
+    struct line woken = TAILQ_HEAD_INITIALIZER(woken);
     ms__lock(&group->lock);
     const bool wanted = handle->state == UNFINISHED;
     if (wanted) {
         handle->value = value;
-        ms__waitlist_wake_all(&handle->joiners);
+        ms__line_claim_some(&handle->joiners, WHOLE_LINE, &woken);
         TAILQ_INSERT_TAIL(&group->finished, handle, peers);
         STORE(&handle->state, completed ? COMPLETED : INCOMPLETE);
-        count_settled(group);
+        count_settled(group, &woken);
     }
     ms__unlock(&group->lock);
+    ms__line_resolve_all(&woken, MS_OK);
     if (!wanted) free_handle(handle);
     return wanted;
 }
@@ -106,15 +105,17 @@ ms_id ms_task_id(const ms_task *task) {
 void ms_task_release(ms_task *task) {
     if (!task) return;
     ms_group *group = task->group;
+    struct line woken = TAILQ_HEAD_INITIALIZER(woken);
     ms__lock(&group->lock);
     const bool finished = task->state != UNFINISHED;
     if (finished) {
         TAILQ_REMOVE(task->given ? &group->given : &group->finished, task, peers);
     } else {
         STORE(&task->state, RELEASED);
-        count_settled(group);
+        count_settled(group, &woken);
     }
     ms__unlock(&group->lock);
+    ms__line_resolve_all(&woken, MS_OK);
     if (finished) free_handle(task);
 }
 

@@ -10,7 +10,7 @@
 #ifndef MS_API_NET_WAIT_H
 #define MS_API_NET_WAIT_H
 
-#include "api/sync/line.h"
+#include "api/timeout.h"
 #include "executor/io/batch.h"
 #include "executor/timer.h"
 

@@ -95,11 +95,12 @@ NOINLINE __attribute__((flatten)) int ms_channel_recv(ms_channel *channel, void 
 
 void ms_channel_close(ms_channel *channel) {
     if (!channel) return;
-    struct line receivers, senders;
+    struct line receivers = TAILQ_HEAD_INITIALIZER(receivers);
+    struct line senders = TAILQ_HEAD_INITIALIZER(senders);
     ms__lock(&channel->station.lock);
     channel->closed = true;
-    ms__line_claim_all(&channel->station.lines[TAKERS], &receivers);
-    ms__line_claim_all(&channel->station.lines[GIVERS], &senders);
+    ms__line_claim_some(&channel->station.lines[TAKERS], WHOLE_LINE, &receivers);
+    ms__line_claim_some(&channel->station.lines[GIVERS], WHOLE_LINE, &senders);
     ms__station_unlock(&channel->station);
     ms__line_resolve_all(&receivers, MS_END_OF_STREAM);
     ms__line_resolve_all(&senders, -EPIPE);

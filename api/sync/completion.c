@@ -21,12 +21,12 @@ static void deliver(void **place, void *value) {
 
 bool ms_completion_complete(ms_completion *completion, void *value) {
     if (!completion) return false;
-    struct line claimed;
+    struct line claimed = TAILQ_HEAD_INITIALIZER(claimed);
     ms__lock(&completion->station.lock);
     const bool first = !completion->is_complete;
     if (first) completion->value = value;
     completion->is_complete = true;
-    ms__line_claim_all(&completion->station.lines[TAKERS], &claimed);
+    ms__line_claim_some(&completion->station.lines[TAKERS], WHOLE_LINE, &claimed);
     ms__station_unlock(&completion->station);
     const struct ticket *ticket;
     TAILQ_FOREACH(ticket, &claimed, peers) deliver(ticket->item, value);

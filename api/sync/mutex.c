@@ -8,8 +8,9 @@
  * clock, so a run on the virtual one repeats.
  *
  * The step that frees or hands over the mutex is an unlock's last touch of it. */
-#include "api/sync/line.h"
+#include "api/timeout.h"
 #include "executor/fiber.h"
+#include "executor/line.h"
 #include "executor/unwind.h"
 
 #include <mstasks/mutex.h>

@@ -1,9 +1,16 @@
 /* What channels, completions and semaphores have in common: a lock, a line of those who wait to
- * take and one of those who wait to give, and the steps of a call that may wait. */
+ * take and one of those who wait to give, and the steps of a call that may wait.
+ *
+ * A waiter that was served does not touch the object again, and neither does its waker once it has
+ * unlocked, so either may free it. Any other waiter takes the lock to withdraw its ticket.
+ *
+ * No object's lock is taken under another's or under the cancellation tree's, so a wait may begin
+ * under it. */
 #ifndef MS_API_SYNC_STATION_H
 #define MS_API_SYNC_STATION_H
 
-#include "api/sync/line.h"
+#include "api/timeout.h"
+#include "executor/line.h"
 
 enum side { TAKERS, GIVERS };
 

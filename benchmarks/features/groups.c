@@ -116,6 +116,23 @@ static void call_blocking(struct round *round, int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; i++) require(ms_blocking(add_to_tally, &round->tallies[i]));
 }
 
+static int keep_yielding(void *arg) {
+    (void)arg;
+    while (!ms_is_cancelled()) ms_yield_now();
+    return MS_OK;
+}
+
+static void occupy_workers(struct round *round) {
+    open_group(round);
+    for (unsigned i = 0; i < ms_runtime_workers(round->runtime); i++) {
+        require(ms_group_try(round->group, keep_yielding, NULL));
+    }
+}
+
+static void free_workers(struct round *round) {
+    ms_group_destroy(round->group);
+}
+
 const struct feature group_features[] = {
     {"group", "a child", open_group, start_children, .close = join_group},
     {"group_limit", "a child, 64 at once", open_group, start_children, join_group, .setting = 64},
@@ -130,6 +147,11 @@ const struct feature group_features[] = {
     {"timed_out", "a call that times out; 100 tasks", .drive = time_out, .tasks = 100,
      .waits = true, .takes_no_runtime = true},
     {"run", "an ms_run", .drive = call_run},
+    {"run_busy", "the same, while no worker is idle", .drive = call_run, .prepare = occupy_workers,
+     .dispose = free_workers},
     {"blocking", "an ms_blocking; 8 tasks", .drive = call_blocking, .tasks = CROWD},
+    {"blocking_one", "an ms_blocking; one task", .drive = call_blocking},
+    {"blocking_busy", "the same, while no worker is idle", .drive = call_blocking,
+     .prepare = occupy_workers, .dispose = free_workers},
     {0},
 };

@@ -1,0 +1,29 @@
+/* A thread's sleep and its wake take longer than most small jobs do. So a thread whose last wait
+ * was short first offers its CPU to others for about that long.
+ *
+ * Where the CPUs are all busy, whoever takes that offer keeps it for a time slice, while a sleeper
+ * that is woken gets a CPU at once. So it stops for as long as it has lost more than it has saved.
+ */
+#ifndef MS_EXECUTOR_LINGER_H
+#define MS_EXECUTOR_LINGER_H
+
+#include "lib/base.h"
+
+/* All zeros is ready. */
+struct lingering {
+    int32_t savings; /* in nanoseconds, less its losses */
+    bool waits_are_short;
+};
+
+static inline bool ms__may_linger(const struct lingering *lingering) {
+    return lingering->waits_are_short && lingering->savings >= 0;
+}
+
+/* For a wait that `began` then, on the system's clock. */
+void ms__linger(struct lingering *lingering, bool (*is_over)(const void *arg), const void *arg,
+                int64_t began, int64_t deadline);
+
+/* At the end of every wait. */
+void ms__note_wait(struct lingering *lingering, int64_t began);
+
+#endif

@@ -191,7 +191,9 @@ static void let_a_round_pass(void) {
 static struct job *search(struct worker *worker, bool at_once) {
     ms_runtime *runtime = worker->lane.runtime;
     const bool crowded = LOAD(&runtime->searching) > runtime->worker_count / 2 + 1;
-    for (int round = 0; round < (crowded || worker->work_is_sparse ? 1 : SEARCH_ROUNDS); round++) {
+    const int rounds = crowded || worker->work_is_sparse ? 1 : SEARCH_ROUNDS;
+    /* Only a second look can tell that a job which was left to its worker is waiting there. */
+    for (int round = 0; round < rounds || (round == 1 && worker->left_a_job); round++) {
         struct job *job = ms__own_job(worker);
         if (!job && ms__poll_sockets(worker, OWN_SET)) job = ms__own_job(worker);
         if (job) return job;

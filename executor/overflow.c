@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { SIGNAL_STACK_SIZE = 64 << 10 };
-
 static _Thread_local stack_t previous_signal_stack;
 
 static void describe_overflow(const struct fiber *fiber) {

@@ -6,6 +6,8 @@
 
 struct worker;
 
+enum { SIGNAL_STACK_SIZE = 64 << 10 };
+
 /* Installs the SIGSEGV handler, unless the host has one. */
 void ms__overflow_watch(void);
 

@@ -80,10 +80,10 @@ void ms__wheel_remove(struct wheel *wheel, struct wheel_entry *entry) {
     struct wheel_entry *next = entry->next;
     next->previous = entry->previous;
     entry->previous->next = next;
-    if (next == entry->previous) { /* so it is the head */
+    if (next == entry->previous && next != &wheel->due) { /* so it is a way's head */
         const unsigned slot = (unsigned)next->deadline / WHEEL_WAYS;
-        const unsigned way = (unsigned)next->deadline % WHEEL_WAYS;
-        if (slot != NO_SLOT && !(wheel->slots[slot].occupied &= ~(1U << way))) vacate(wheel, slot);
+        wheel->slots[slot].occupied &= ~(1U << next->deadline % WHEEL_WAYS);
+        if (!wheel->slots[slot].occupied) vacate(wheel, slot);
     }
     entry->previous = NULL;
 }

@@ -79,7 +79,7 @@ struct id_block *ms__ids_vacate_line(struct id_shard *shard, struct id_block *bl
     struct id_block shrunk = {.next = block->next, .first = block->first};
     for (unsigned i = 0; i < ID_BLOCK_SIZE; i++) {
         shrunk.states[i] = (uint8_t)ms__cells_of(block)[i];
-        shrunk.unforgotten += shrunk.states[i] != 0;
+        if (shrunk.states[i]) shrunk.unforgotten++;
     }
     struct id_block *smaller = malloc(sizeof *smaller);
     if (smaller) {

@@ -36,6 +36,7 @@ static ALWAYS_INLINE struct id_entry lock_entry_of(struct task *task) {
     struct id_block *block = noted_block(task);
     if (LIKELY(block)) return ms__ids_lock_in(table, block, task->id);
     const struct id_entry entry = ms__ids_lock(table, task->id);
+    if (!entry.block) __builtin_unreachable(); /* it is listed */
     note_block(task, entry.block);
     return entry;
 }

@@ -38,7 +38,6 @@ static void prefetch_waiter(const struct slot *slot) {
 }
 
 static bool poll_set(struct reactor *reactor, struct worker *worker, unsigned set) {
-    const int saved_errno = errno;
     struct epoll_event events[MOST_EVENTS];
     struct io_list woken = LIST_HEAD_INITIALIZER(woken);
     STORE_RELAXED(&reactor->sets[set].polled_at, ms__system_time(CLOCK_MONOTONIC));
@@ -46,7 +45,6 @@ static bool poll_set(struct reactor *reactor, struct worker *worker, unsigned se
     const unsigned count = (unsigned)MAX(reported, 0);
     const unsigned load = LOAD_RELAXED(&reactor->sets[set].load);
     STORE_RELAXED(&reactor->sets[set].load, load - load / LOAD_SCALE + count);
-    errno = saved_errno;
     if (count == 0) return false;
     ms__lock(&reactor->sets[set].telling);
     struct slot *slots[MOST_EVENTS];
@@ -66,7 +64,6 @@ static bool poll_set(struct reactor *reactor, struct worker *worker, unsigned se
         ms__io_complete_all(&woken, -EAGAIN);
         ms__bulk_end(&worker->lane);
     }
-    errno = saved_errno;
     return true;
 }
 

@@ -80,8 +80,8 @@ unsigned ms__ring_run(struct ring *ring, struct io *const *ios, int *results, un
 
 #else
 
-int ms__ring_open(struct ring **ring) {
-    (void)ring;
+int ms__ring_open(struct ring **opened) {
+    (void)opened;
     return -ENOSYS;
 }
 

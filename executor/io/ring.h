@@ -14,7 +14,7 @@ enum { RING_SIZE = 64 };
 struct ring;
 
 /* Returns MS_OK or a negated errno, which is -ENOSYS in a build without liburing. */
-int ms__ring_open(struct ring **ring);
+int ms__ring_open(struct ring **opened);
 void ms__ring_close(struct ring *ring);
 
 /* Runs up to RING_SIZE operations, whose endpoints are pinned, and stores their results. Returns

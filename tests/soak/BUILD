@@ -7,5 +7,8 @@ suite(
         "*.c",
         "*.h",
     ]),
-    deps = ["//tests/model:trials"],
+    deps = [
+        "//executor",
+        "//tests/model:trials",
+    ],
 )

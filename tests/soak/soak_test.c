@@ -1,6 +1,7 @@
 /* Mixed load for a given time, and then a burst. tools/soak runs this with these variables:
  * MSTASKS_SOAK_MILLISECONDS, MSTASKS_SOAK_SEED, and MSTASKS_SOAK_PRESSURE, the number of threads
  * that only use CPU time. The load stops for a moment for each sample. */
+#include "executor/overflow.h"
 #include "tests/model/trial.h"
 #include "tests/soak/traffic.h"
 #include "tests/support/fixtures.h"
@@ -21,7 +22,6 @@ enum {
     /* For caches of stacks and records, which fill and empty. */
     RESIDENT_SLACK = 12 << 20,
     HEAP_SLACK = 512 << 10,
-    SIGNAL_STACK_SIZE = 64 << 10,
     BURST = 1000000,
     /* One in so many of the burst's tasks parks, which fits the mappings of any kernel. */
     PARKING_SHARE = 50,

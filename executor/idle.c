@@ -10,6 +10,10 @@
  * sleeper's sake. So either the producer sees a sleeper and no searcher, or a searcher sees the
  * job. A worker whose queues are private leaves out its fence, so those last looks end that first.
  *
+ * There is one exception, because a wake-up costs more than most timers' jobs. A worker that has
+ * fired a few timers keeps their jobs to itself if it was quick with the last ones. The timer
+ * thread is then active, and looks at the queues after each of its rests.
+ *
  * No socket is left unwatched either. Once there is a reactor, a worker that has left `searching`
  * sleeps on it unless another does, and gives that up only after it is counted as searching again.
  * The last searcher to find a job wakes a sleeper if nobody watches. */
@@ -32,6 +36,8 @@ enum {
     NAP_NS = 100000,
     /* A worker whose last wait for work was longer looks only once before it sleeps again. */
     SPARSE_NS = 100000,
+    FEW_TIMERS = 8,
+    QUICK_NS = 50000, /* about what a wake-up takes */
 };
 
 static int64_t system_now(void) {
@@ -127,12 +133,14 @@ static bool expose_queues(ms_runtime *runtime) {
 }
 
 /* By a searcher that stops. The last one passes on what it leaves behind. */
-static void stop_searching(ms_runtime *runtime) {
+static void stop_searching(struct worker *worker, bool would_keep_jobs) {
+    ms_runtime *runtime = worker->lane.runtime;
     if (FETCH_SUB(&runtime->searching, 1) > 1) return;
+    const bool keeps_jobs = would_keep_jobs && ms__timers_are_active(&runtime->timers);
     if (!LOAD(&runtime->sleeping)) {
         ms__spares_watch(runtime);
-    } else if (!expose_queues(runtime) || ms__any_job(runtime) || ms__any_private_fork(runtime) ||
-               (LOAD(&runtime->reactor) && !watcher_of(runtime))) {
+    } else if (!expose_queues(runtime) || ms__any_job_but(runtime, keeps_jobs ? worker : NULL) ||
+               ms__any_private_fork(runtime) || (LOAD(&runtime->reactor) && !watcher_of(runtime))) {
         ms__wake_any_worker(runtime);
     }
 }
@@ -179,7 +187,7 @@ static bool sleep_until(struct worker *worker, int64_t deadline) {
 /* A spare that is no longer needed sleeps where no producer finds it. */
 static void go_off_duty(struct worker *worker) {
     (void)EXCHANGE(&worker->off_duty, true);
-    stop_searching(worker->lane.runtime);
+    stop_searching(worker, false);
     if (!is_called_for(worker) || !claim_to_search(worker)) block(worker, NO_DEADLINE, NULL);
 }
 
@@ -219,10 +227,12 @@ static bool pass_time(struct worker *worker) {
     }
     const int64_t deadline = ms__stand_in(runtime);
     bool slept = true;
-    if (ms__fifo_length(&runtime->timer_lane.ready)) {
+    if (ms__fifo_length(&runtime->timer_lane.ready) || !ms__backlog_is_empty(&worker->mailbox)) {
         worker->work_is_sparse = true;
+        worker->fired_at = system_now();
     } else if (worker->left_a_job && LOAD(&runtime->searching) == 1) {
-        ms__futex_wait(&worker->roused, 0, MIN(deadline, system_now() + NAP_NS));
+        if (!ms__fork_raid(worker))
+            ms__futex_wait(&worker->roused, 0, MIN(deadline, system_now() + NAP_NS));
     } else {
         const int64_t began = system_now();
         slept = sleep_until(worker, deadline);
@@ -235,6 +245,8 @@ static bool pass_time(struct worker *worker) {
 struct job *ms__await_job(struct worker *worker) {
     ms_runtime *runtime = worker->lane.runtime;
     ms__bias_give_up(&worker->lane.bias);
+    if (worker->fired_at) worker->is_quick = system_now() - worker->fired_at < QUICK_NS;
+    worker->fired_at = 0;
     FETCH_ADD(&runtime->searching, 1);
     if (UNLIKELY(runtime->timers.clock.is_virtual)) ms__virtual_note_progress(worker);
     bool at_once = worker->haul == BATCH_SIZE; /* so more are likely to be waiting */
@@ -245,10 +257,12 @@ struct job *ms__await_job(struct worker *worker) {
         if (job) {
             worker->hauled_at = worker->ticks;
             if (!rested) worker->work_is_sparse = false;
-            stop_searching(runtime);
+            stop_searching(worker,
+                           worker->fired_at && worker->is_quick && worker->haul <= FEW_TIMERS);
             if (ms__worker_threads(runtime) == 1) ms__bias_review(&worker->lane.bias);
             return job;
         }
+        worker->fired_at = 0;
     }
     return NULL;
 }

@@ -1,8 +1,9 @@
 /* What one thread needs to hand work to a runtime without meeting other threads: a queue that it
  * alone pushes to, a timer inbox, and caches of records and ids.
  *
- * Each worker and the timer thread has a lane. Any other thread leases a guest lane for the length
- * of one call. If all are in use it adds one, so no thread ever waits for another. */
+ * Each worker has a lane, and one goes with the timers' lock. Any other thread leases a guest lane
+ * for the length of one call. If all are in use it adds one, so no thread ever waits for another.
+ */
 #ifndef MS_EXECUTOR_LANE_H
 #define MS_EXECUTOR_LANE_H
 

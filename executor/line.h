@@ -5,8 +5,8 @@
  * because a timeout, a cancel or another case of a select has won, is passed over. So nothing is
  * given to a wait that fails.
  *
- * The giver resolves the wait after it has left the lock. A thread that it wakes may take its CPU,
- * and would otherwise find the lock held for a time slice. */
+ * The giver had better resolve the wait after it has left the lock. A thread that it wakes may take
+ * its CPU, and would otherwise find the lock held for a time slice. */
 #ifndef MS_EXECUTOR_LINE_H
 #define MS_EXECUTOR_LINE_H
 

@@ -237,13 +237,14 @@ struct job *ms__gather_for_yield(struct worker *worker, struct job *yielder) {
     return ms__fifo_length(&worker->lane.ready) ? NULL : ms__steal(worker);
 }
 
-bool ms__any_job(ms_runtime *runtime) {
+bool ms__any_job_but(ms_runtime *runtime, const struct worker *left_out) {
     const struct lane *lane = &runtime->timer_lane;
     do {
         if (ms__fifo_length(&lane->ready)) return true;
     } while ((lane = LOAD(&lane->next)));
     for (unsigned i = 0; i < ms__worker_threads(runtime); i++) {
         const struct worker *worker = &runtime->workers[i];
+        if (worker == left_out) continue;
         if (ms__deque_length(&worker->children) || ms__fifo_length(&worker->lane.ready))
             return true;
     }

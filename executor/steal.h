@@ -37,7 +37,7 @@ static ALWAYS_INLINE struct job *ms__own_job(struct worker *worker) {
 }
 
 /* Takes a batch from another thread, returns its first job and queues the rest. It may be NULL with
- * `left_a_job` set, if it saw a job that is better left where it is for now. */
+ * `left_a_job` set, if a worker passes jobs to itself that are better left to it for now. */
 struct job *ms__steal(struct worker *worker);
 
 /* False if ms__gather_for_yield() would find nothing to do. */
@@ -51,7 +51,11 @@ static inline bool ms__must_gather(const struct worker *worker) {
  * first, for which the queue's order does not matter. */
 struct job *ms__gather_for_yield(struct worker *worker, struct job *yielder);
 
-/* Whether any queue but the mailboxes has a job. */
-bool ms__any_job(ms_runtime *runtime);
+/* Whether any queue has a job, apart from the mailboxes and that worker's queues. */
+bool ms__any_job_but(ms_runtime *runtime, const struct worker *left_out);
+
+static inline bool ms__any_job(ms_runtime *runtime) {
+    return ms__any_job_but(runtime, NULL);
+}
 
 #endif

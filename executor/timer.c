@@ -1,7 +1,7 @@
 #include "executor/timer.h"
 
+#include "executor/steal.h"
 #include "executor/wait.h"
-#include "executor/worker.h"
 
 #include <errno.h>
 
@@ -11,6 +11,12 @@ static ms_runtime *runtime_of(struct timers *timers) {
 
 static void on_start(struct timers *timers) {
     ms__current()->lane = &runtime_of(timers)->timer_lane;
+}
+
+/* For the jobs that a stand-in has kept to itself; see idle.c. */
+static void before_sleep(struct timers *timers) {
+    ms_runtime *runtime = runtime_of(timers);
+    if (LOAD(&runtime->sleeping) && ms__any_job(runtime)) ms__notify(runtime);
 }
 
 static void fire(unsigned kind, void *target) {
@@ -28,6 +34,7 @@ static void after_firing(void) {
 
 int ms__timer_thread_start(ms_runtime *runtime) {
     runtime->timers.on_start = on_start;
+    runtime->timers.before_sleep = before_sleep;
     runtime->timers.fire = fire;
     runtime->timers.after_firing = after_firing;
     runtime->timers.cache = &runtime->timer_lane.small;

@@ -28,6 +28,8 @@ struct worker {
     bool work_is_sparse;
     unsigned fair_turn_mask;  /* 0 with a seed, when every turn is drawn from `shuffle` */
     unsigned haul, hauled_at; /* how many jobs its last search took, and at which tick */
+    bool is_quick;            /* with the last timers that it fired */
+    int64_t fired_at;         /* when it did, if it has not been idle since; else 0 */
     unsigned victim;
     unsigned bias_reviewed_at; /* in ticks */
     struct context home;       /* the thread's own stack, where it searches and sleeps */

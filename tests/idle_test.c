@@ -52,3 +52,30 @@ THREAD_TEST(workers_sleep_between_tasks_that_come_once_a_millisecond) {
     CHECK_OK(ms_sleep(ms_millis(150)));
     CHECK_LE(cpu_time() - before, ms_clock_elapsed_since(start).ns / 4);
 }
+
+static int meet_the_other(void *arrivals) {
+    increment(arrivals);
+    SPIN_UNTIL(LOAD((unsigned *)arrivals) == 2);
+    return MS_OK;
+}
+
+/* After quick jobs, the worker that fires the pair wakes no other for the second of them. */
+TEST_ON(a_timer_is_not_left_behind_a_long_one_while_a_worker_sleeps,
+        SEVERAL_WORKERS | FROM_THREAD | NO_SPARES) {
+    enum { QUICK_ONES = 8, GAP_MICROS = 430 };
+    ms_scheduler *scheduler = open_scheduler(NULL);
+    MS_SCOPED(scheduler);
+    for (size_t round = 0; round < scaled(20); round++) {
+        unsigned arrivals = 0;
+        for (int64_t i = 1; i <= QUICK_ONES; i++) {
+            REQUIRE_OK(
+                ms_scheduler_after(scheduler, ms_micros(i * GAP_MICROS), succeed, NULL, NULL));
+        }
+        const ms_duration delay = ms_micros((int64_t)(QUICK_ONES + 1) * GAP_MICROS);
+        ms_id pair[2];
+        for (size_t i = 0; i < 2; i++)
+            REQUIRE_OK(ms_scheduler_after(scheduler, delay, meet_the_other, &arrivals, &pair[i]));
+        for (size_t i = 0; i < 2; i++)
+            CHECK_EQ(final_status(scheduler, pair[i]), MS_STATUS_SUCCEEDED);
+    }
+}

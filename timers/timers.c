@@ -211,6 +211,7 @@ static void *run(void *arg) {
         const int64_t wake_at = timers->has_fired ? now + REST_NS : plan_sleep(timers, now);
         timers->has_fired = false;
         ms__unlock(&timers->lock);
+        timers->before_sleep(timers);
         ms__futex_wait(&timers->wakes, wakes, wake_at);
         STORE(&timers->wake_at, 0);
     }
@@ -237,12 +238,12 @@ static bool promise(struct timers *timers, int64_t time, int64_t now) {
 }
 
 bool ms__timers_want_stand_in(struct timers *timers, int64_t deadline) {
-    return !LOAD(&timers->wake_at) && deadline < LOAD(&timers->stand_in_at) &&
+    return ms__timers_are_active(timers) && deadline < LOAD(&timers->stand_in_at) &&
            is_near(deadline, ms__clock_now(&timers->clock));
 }
 
 int64_t ms__timers_stand_in(struct timers *timers) {
-    if (LOAD(&timers->wake_at)) return NO_DEADLINE;
+    if (!ms__timers_are_active(timers)) return NO_DEADLINE;
     int64_t now;
     int64_t next;
     if (ms__try_lock(&timers->lock)) {

@@ -74,7 +74,9 @@ static inline int64_t ms__lateness_bound(unsigned bucket) {
 
 struct timers {
     struct clock clock;
-    void (*on_start)(struct timers *timers); /* on the timer thread */
+    /* On the timer thread. The second follows any change to `wake_at`. */
+    void (*on_start)(struct timers *timers);
+    void (*before_sleep)(struct timers *timers);
     /* Both run on whichever thread has the lock, and must not wait for a task. `after_firing`
      * follows every so many calls of `fire`, and the last. */
     void (*fire)(unsigned kind, void *target);
@@ -115,6 +117,11 @@ void ms__timer_arm(struct timers *timers, struct timer_inbox *inbox, struct time
 /* True if the timer was armed: it will not fire, and the record is no longer the caller's. False if
  * it is idle; a callback that had not been handed its target has returned. */
 bool ms__timer_disarm(struct timers *timers, struct timer_inbox *inbox, struct timer *timer);
+
+/* Whether the thread will call `before_sleep` again within a rest. */
+static inline bool ms__timers_are_active(const struct timers *timers) {
+    return !LOAD(&timers->wake_at);
+}
 
 /* Whether a deadline that was just armed will be exact only if some thread stands in. */
 bool ms__timers_want_stand_in(struct timers *timers, int64_t deadline);

@@ -31,7 +31,8 @@ int ms__request_enlist_by_default(struct request *request) {
 int ms__request_give_up(struct strand *strand, int64_t deadline, int refusal) {
     ms__wake(strand, MS_OK);
     const int woken = ms__wait(strand, deadline);
-    return woken ? woken : refusal;
+    if (woken) return woken;
+    return refusal == -EMFILE || refusal == -ENFILE ? IO_BACK_OFF : refusal;
 }
 
 int ms__request_withdraw(struct request *request, int woken) {
@@ -44,11 +45,6 @@ int ms__request_withdraw(struct request *request, int woken) {
     return woken == -ETIMEDOUT ? -EAGAIN : woken;
 }
 
-/* Of the reactor's own descriptors: no attempt gives these. */
-static bool is_shortage(int result) {
-    return result == -EMFILE || result == -ENFILE;
-}
-
 /* Waits a while, which grows with the number of `earlier` pauses, and returns as ms__await_edge().
  * It is enlisted for no event, so that a close still wakes it. */
 static int pause_on(struct endpoint *endpoint, const struct patience *patience, unsigned earlier) {
@@ -57,7 +53,7 @@ static int pause_on(struct endpoint *endpoint, const struct patience *patience, 
     const int64_t deadline = MIN(patience->deadline, ms__deadline_for(patience->strand, pause));
     const struct io io = {.kind = &deaf, .endpoint = endpoint, .seen = LOAD(&endpoint->edges)};
     int result = ms__await_edge(&io, patience, deadline);
-    if (is_shortage(result)) {
+    if (result == IO_BACK_OFF) {
         ms__wait_begin(patience->strand, WAIT_CANCELLABLE, patience->where);
         result = ms__wait(patience->strand, deadline);
     }
@@ -65,7 +61,7 @@ static int pause_on(struct endpoint *endpoint, const struct patience *patience, 
 }
 
 int ms__persist(struct io *io, struct patience *patience, int result) {
-    for (unsigned pauses = 0; result == -EAGAIN || result == IO_BACK_OFF || is_shortage(result);) {
+    for (unsigned pauses = 0; result == -EAGAIN || result == IO_BACK_OFF;) {
         if (ms__patience_left(patience).ns == 0) return -ETIMEDOUT;
         result = result == -EAGAIN ? ms__await_edge(io, patience, patience->deadline)
                                    : pause_on(io->endpoint, patience, pauses++);

@@ -83,7 +83,8 @@ int ms__request_enlist_by_default(struct request *request);
 int ms__request_give_up(struct strand *strand, int64_t deadline, int refusal);
 int ms__request_withdraw(struct request *request, int woken);
 
-/* Returns the operation's result, -EAGAIN, or what ended the wait. */
+/* Returns the operation's result, -EAGAIN, or what ended the wait; or IO_BACK_OFF if the reactor is
+ * short of descriptors. */
 static ALWAYS_INLINE int ms__await_edge(const struct io *io, const struct patience *patience,
                                         int64_t deadline) {
     struct strand *strand = patience->strand;

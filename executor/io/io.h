@@ -60,12 +60,13 @@ struct endpoint {
 };
 
 struct io_kind {
-    /* Makes the system call. Returns a count, -EAGAIN or another negated errno. */
+    /* Makes the system call, from `endpoint`, `buffer` and `size` alone. Returns a count, -EAGAIN
+     * or another negated errno. */
     int (*attempt)(const struct io *io);
     uint32_t events; /* the epoll events that are worth another attempt */
 };
 
-/* Its starter fills in all but `peers` and `seen`, which start as zero. */
+/* Its starter fills in all but `peers`, `seen` and `enlisted`. */
 struct io {
     const struct io_kind *kind;
     struct endpoint *endpoint;

@@ -40,7 +40,7 @@ static void start_timers(void) {
     EXPECT(timers);
     ms__pool_init(&pool, sizeof(struct timer), NULL, NULL);
     ms__pool_cache_init(&holders_cache, &pool);
-    timers->on_start = do_nothing;
+    timers->on_start = timers->before_sleep = do_nothing;
     timers->after_firing = tell_nobody;
     timers->fire = fire;
     timers->cache = &holders_cache;

@@ -1,5 +1,13 @@
 #include "executor/line.h"
 
+bool ms__line_pass_on(struct line *line, struct ticket **held, int result) {
+    struct ticket *ticket = ms__line_claim(line);
+    if (!ticket) return false;
+    if (*held) ms__wait_resolve((*held)->strand, result);
+    *held = ticket;
+    return true;
+}
+
 void ms__line_claim_some(struct line *line, size_t most, struct line *claimed) {
     for (struct ticket *ticket; most && (ticket = ms__line_claim(line)); most--) {
         TAILQ_INSERT_TAIL(claimed, ticket, peers);

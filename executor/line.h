@@ -51,6 +51,10 @@ static inline struct ticket *ms__line_claim(struct line *line) {
     return NULL;
 }
 
+/* For ending a whole line's waits in one pass, since its tickets may be many and cold. Claims the next
+ * ticket into `*held`, and resolves the one that was there. The last is left for after the unlock. */
+bool ms__line_pass_on(struct line *line, struct ticket **held, int result);
+
 /* Claims up to `most` of the first tickets, and adds them to `claimed`. */
 void ms__line_claim_some(struct line *line, size_t most, struct line *claimed);
 void ms__line_resolve_all(struct line *claimed, int result);

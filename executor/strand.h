@@ -25,8 +25,6 @@ struct failures {
 /* What a strand seldom needs. A fiber keeps it at the base of its stack. */
 struct annex {
     struct failures failures;
-    /* For what a wait lists itself with, so that the call needs no frame while it is parked. */
-    void *listing[6];
     struct lane *guest_lane; /* the one that it leased last, in the runtime with this serial */
     uint64_t guest_serial;
     uint64_t random; /* on a plain thread */
@@ -60,6 +58,9 @@ struct strand {
     struct landing *landing; /* where a fault ends up; NULL on a plain thread outside any */
     const char *where;       /* atomic; the call that it waits in, for dumps */
     uint64_t awaited;        /* of `awaited_kind` */
+    /* What a wait lists itself with. The call then needs no frame while it is parked, and those who
+     * walk the list touch no cold stack. */
+    void *listing[6];
     struct ms_runtime *awaited_runtime; /* of an owner or a task that it awaits */
     struct trampoline *trampoline;      /* the innermost run of an effect, or NULL */
     struct strand *lender;              /* whose task-local data it uses instead, or NULL */

@@ -95,15 +95,14 @@ NOINLINE __attribute__((flatten)) int ms_channel_recv(ms_channel *channel, void 
 
 void ms_channel_close(ms_channel *channel) {
     if (!channel) return;
-    struct line receivers = TAILQ_HEAD_INITIALIZER(receivers);
-    struct line senders = TAILQ_HEAD_INITIALIZER(senders);
+    struct ticket *receiver = NULL, *sender = NULL;
     ms__lock(&channel->station.lock);
     channel->closed = true;
-    ms__line_claim_some(&channel->station.lines[TAKERS], WHOLE_LINE, &receivers);
-    ms__line_claim_some(&channel->station.lines[GIVERS], WHOLE_LINE, &senders);
+    while (ms__line_pass_on(&channel->station.lines[TAKERS], &receiver, MS_END_OF_STREAM)) continue;
+    while (ms__line_pass_on(&channel->station.lines[GIVERS], &sender, -EPIPE)) continue;
     ms__station_unlock(&channel->station);
-    ms__line_resolve_all(&receivers, MS_END_OF_STREAM);
-    ms__line_resolve_all(&senders, -EPIPE);
+    if (receiver) ms__wait_resolve(receiver->strand, MS_END_OF_STREAM);
+    if (sender) ms__wait_resolve(sender->strand, -EPIPE);
 }
 
 /* Under the lock, so that the descriptor's changes keep their order and none follows the destroy.

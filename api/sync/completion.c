@@ -21,16 +21,14 @@ static void deliver(void **place, void *value) {
 
 bool ms_completion_complete(ms_completion *completion, void *value) {
     if (!completion) return false;
-    struct line claimed = TAILQ_HEAD_INITIALIZER(claimed);
+    struct ticket *served = NULL;
     ms__lock(&completion->station.lock);
     const bool first = !completion->is_complete;
     if (first) completion->value = value;
     completion->is_complete = true;
-    ms__line_claim_some(&completion->station.lines[TAKERS], WHOLE_LINE, &claimed);
-    ms__station_unlock(&completion->station);
-    const struct ticket *ticket;
-    TAILQ_FOREACH(ticket, &claimed, peers) deliver(ticket->item, value);
-    ms__line_resolve_all(&claimed, MS_OK);
+    while (ms__line_pass_on(&completion->station.lines[TAKERS], &served, MS_OK))
+        deliver(served->item, value);
+    ms__station_leave(&completion->station, ms__current(), served);
     return first;
 }
 

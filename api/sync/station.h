@@ -55,15 +55,15 @@ static inline void ms__station_leave(struct station *station, struct strand *str
 /* For a ticket whose wait has ended without its being served. */
 void ms__station_withdraw(struct station *station, enum side side, struct ticket *ticket);
 
-/* A call's place in line. It is in the strand's annex, so that the call can end in the switch. */
+/* A call's place in line. It is in the strand, so that the call can end in the switch. */
 struct __attribute__((may_alias)) listing {
     struct ticket ticket;
     enum side side;
 };
-_Static_assert(sizeof(struct listing) <= sizeof((struct annex *)0)->listing, "the annex has room");
+_Static_assert(sizeof(struct listing) <= sizeof((struct strand *)0)->listing, "a strand has room");
 
 static inline struct listing *ms__listing_of(struct strand *strand) {
-    return (struct listing *)ms__annex_of(strand)->listing;
+    return (struct listing *)strand->listing;
 }
 
 int ms__station_give_up(struct strand *strand, int result);

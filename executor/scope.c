@@ -123,15 +123,24 @@ static void begin_cancel(struct scope *scope) {
     if (owner->kind->on_cancel) owner->kind->on_cancel(owner);
 }
 
+static void prefetch_after(const struct scope *holder, const struct scope *child) {
+    if (holder->kind != SCOPE_BRANCH) return;
+    ms__fiber_prefetch(LOAD_RELAXED(&CONTAINER(child, struct fiber, scope)->ahead));
+}
+
+/* Under the holder's lock. It is the canceller's last touch of `scope`. */
+static void take_out_cancelled(struct scope *scope) {
+    LIST_REMOVE(scope, siblings);
+    STORE(&scope->holder, NULL);
+}
+
 /* The tree may be deeper than a stack, so this does not recurse. */
 void ms__scope_cancel(struct scope *top) {
     begin_cancel(top);
     for (struct scope *scope = top;;) {
         struct scope *child = LIST_FIRST(&scope->children);
         if (child) {
-            if (scope->kind == SCOPE_BRANCH) {
-                ms__fiber_prefetch(LOAD_RELAXED(&CONTAINER(child, struct fiber, scope)->ahead));
-            }
+            prefetch_after(scope, child);
             begin_cancel(child);
             scope = child;
             continue;
@@ -141,30 +150,30 @@ void ms__scope_cancel(struct scope *top) {
         ms__unlock(&scope->lock);
         if (scope == top) return;
         struct scope *holder = LOAD_RELAXED(&scope->holder);
-        LIST_REMOVE(scope, siblings);
-        STORE(&scope->holder, NULL);
+        take_out_cancelled(scope);
         scope = holder;
     }
 }
 
-static void cancel_older_task(struct scope *scope, uint32_t epoch) {
-    if (scope->seen != epoch) ms__scope_cancel(scope);
+/* Under the holder's lock. */
+static void cancel_older_tasks(struct scope *holder, uint32_t epoch) {
+    for (struct scope *child = LIST_FIRST(&holder->children), *next; child; child = next) {
+        next = LIST_NEXT(child, siblings);
+        if (child->kind == SCOPE_BRANCH) {
+            ms__lock(&child->lock);
+            cancel_older_tasks(child, epoch);
+            ms__unlock(&child->lock);
+        } else if (child->seen != epoch) {
+            prefetch_after(holder, child);
+            ms__scope_cancel(child);
+            take_out_cancelled(child);
+        }
+    }
 }
 
 void ms__scope_cancel_tasks(struct scope *scope) {
     ms__lock(&scope->lock);
-    const uint32_t epoch = FETCH_ADD(&scope->cancels, SCOPE_EPOCH) + SCOPE_EPOCH;
-    struct scope *child;
-    LIST_FOREACH(child, &scope->children, siblings) {
-        if (child->kind != SCOPE_BRANCH) {
-            cancel_older_task(child, epoch);
-            continue;
-        }
-        struct scope *task;
-        ms__lock(&child->lock);
-        LIST_FOREACH(task, &child->children, siblings) cancel_older_task(task, epoch);
-        ms__unlock(&child->lock);
-    }
+    cancel_older_tasks(scope, FETCH_ADD(&scope->cancels, SCOPE_EPOCH) + SCOPE_EPOCH);
     ms__unlock(&scope->lock);
 }
 

@@ -227,9 +227,10 @@ static bool pass_time(struct worker *worker) {
     }
     const int64_t deadline = ms__stand_in(runtime);
     bool slept = true;
-    if (ms__fifo_length(&runtime->timer_lane.ready) || !ms__backlog_is_empty(&worker->mailbox)) {
+    const bool has_timers = ms__fifo_length(&runtime->timer_lane.ready);
+    if (has_timers) worker->fired_at = system_now();
+    if (has_timers || !ms__backlog_is_empty(&worker->mailbox)) {
         worker->work_is_sparse = true;
-        worker->fired_at = system_now();
     } else if (worker->left_a_job && LOAD(&runtime->searching) == 1) {
         if (!ms__fork_raid(worker))
             ms__futex_wait(&worker->roused, 0, MIN(deadline, system_now() + NAP_NS));
@@ -240,6 +241,11 @@ static bool pass_time(struct worker *worker) {
     }
     if (deadline != NO_DEADLINE) ms__timers_stand_down(&runtime->timers, deadline);
     return slept;
+}
+
+/* Jobs that came by another way than a steal are not in `haul`. */
+static bool has_few_quick_timers(const struct worker *worker) {
+    return worker->fired_at && worker->is_quick && worker->haul > 0 && worker->haul <= FEW_TIMERS;
 }
 
 struct job *ms__await_job(struct worker *worker) {
@@ -257,8 +263,7 @@ struct job *ms__await_job(struct worker *worker) {
         if (job) {
             worker->hauled_at = worker->ticks;
             if (!rested) worker->work_is_sparse = false;
-            stop_searching(worker,
-                           worker->fired_at && worker->is_quick && worker->haul <= FEW_TIMERS);
+            stop_searching(worker, has_few_quick_timers(worker));
             if (ms__worker_threads(runtime) == 1) ms__bias_review(&worker->lane.bias);
             return job;
         }

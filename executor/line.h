@@ -51,8 +51,8 @@ static inline struct ticket *ms__line_claim(struct line *line) {
     return NULL;
 }
 
-/* For ending a whole line's waits in one pass, since its tickets may be many and cold. Claims the next
- * ticket into `*held`, and resolves the one that was there. The last is left for after the unlock. */
+/* Ends a whole line's waits in one pass, since its tickets may be many and cold. Each call claims
+ * the next into `*held` and resolves the one that was there. The last is for after the unlock. */
 bool ms__line_pass_on(struct line *line, struct ticket **held, int result);
 
 /* Claims up to `most` of the first tickets, and adds them to `claimed`. */

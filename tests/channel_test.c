@@ -1,6 +1,6 @@
 /* Channels and their descriptor. waiting_test.c has what they share with the other waits. */
 #include "tests/support/caller.h"
-#include "tests/support/harness.h"
+#include "tests/support/fixtures.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -290,6 +290,26 @@ static int descriptor(void) {
 
 static bool is_readable(void) {
     return poll(&(struct pollfd){.fd = descriptor(), .events = POLLIN}, 1, 0) == 1;
+}
+
+static int find_readable_at_the_end(void *fd) {
+    int item;
+    CHECK_EQ(ms_channel_recv(channel, &item, MS_FOREVER), MS_END_OF_STREAM);
+    CHECK_EQ(poll(&(struct pollfd){.fd = *(int *)fd, .events = POLLIN}, 1, 0), 1);
+    return MS_OK;
+}
+
+TEST_ON(the_descriptor_is_readable_before_a_close_wakes_anyone, TWO_WORKERS | FROM_THREAD) {
+    USE_CHANNEL(sizeof(int), 0);
+    int fd = descriptor();
+    ms_group *group = open_group();
+    MS_SCOPED(group);
+    const size_t waiters = scaled(5000);
+    for (size_t i = 0; i < waiters; i++)
+        REQUIRE_OK(ms_group_try(group, find_readable_at_the_end, &fd));
+    await_parked(waiters);
+    ms_channel_close(channel);
+    CHECK_OK(ms_group_join(group));
 }
 
 TEST(the_descriptor_is_readable_while_there_is_an_item_or_after_the_close) {

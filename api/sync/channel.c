@@ -98,6 +98,7 @@ void ms_channel_close(ms_channel *channel) {
     struct ticket *receiver = NULL, *sender = NULL;
     ms__lock(&channel->station.lock);
     channel->closed = true;
+    ms__station_show(&channel->station); /* before any waiter goes on */
     while (ms__line_pass_on(&channel->station.lines[TAKERS], &receiver, MS_END_OF_STREAM)) continue;
     while (ms__line_pass_on(&channel->station.lines[GIVERS], &sender, -EPIPE)) continue;
     ms__station_unlock(&channel->station);

@@ -40,8 +40,12 @@ void *ms__station_create(size_t size);
 /* For a destroy: true if nobody waits. Otherwise see ms__misuse(). */
 bool ms__station_check_deserted(struct station *station, const char *where);
 
-static inline void ms__station_unlock(struct station *station) {
+static inline void ms__station_show(struct station *station) {
     if (UNLIKELY(station->watch)) station->watch(station);
+}
+
+static inline void ms__station_unlock(struct station *station) {
+    ms__station_show(station);
     ms__unlock(&station->lock);
 }
 

@@ -124,7 +124,6 @@ static void empty(struct outbox *outbox, const struct lane *lane) {
         LIST_NEXT(io, peers) = oldest;
         oldest = io;
     }
-    const int saved_errno = errno; /* the task's, if it is yielding */
     struct batch batch;
     begin(&batch, batches_of(lane), lane->worker);
     for (struct io *next; oldest; oldest = next) {
@@ -132,7 +131,6 @@ static void empty(struct outbox *outbox, const struct lane *lane) {
         add(&batch, oldest);
     }
     run(&batch);
-    errno = saved_errno;
 }
 
 /* Whether a send may join the outbox, after a look at the clock. */

@@ -32,7 +32,7 @@ void ms__bias_review(struct bias *bias) {
 }
 
 void ms__bias_give_up(struct bias *bias) {
-    if (LOAD(&bias->word) & BIAS_PRIVATE) FETCH_AND(&bias->word, ~(uint32_t)BIAS_PRIVATE);
+    if (ms__bias_is_private(bias)) FETCH_AND(&bias->word, ~(uint32_t)BIAS_PRIVATE);
 }
 
 /* PRIVATE stays set until the owner is known to be outside, so a second visitor waits too. */

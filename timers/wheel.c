@@ -2,9 +2,8 @@
 
 enum { NO_SLOT = WHEEL_LEVELS * WHEEL_SLOTS };
 
-static void make_empty(struct wheel_entry *head, unsigned slot, unsigned way) {
-    *head =
-        (struct wheel_entry){.next = head, .previous = head, .deadline = slot * WHEEL_WAYS + way};
+static void make_empty(struct wheel_entry *head) {
+    head->next = head->previous = head;
 }
 
 static bool is_empty(const struct wheel_entry *head) {
@@ -13,7 +12,7 @@ static bool is_empty(const struct wheel_entry *head) {
 
 void ms__wheel_init(struct wheel *wheel) {
     wheel->cursor = 0;
-    make_empty(&wheel->due, NO_SLOT, 0);
+    make_empty(&wheel->due);
     for (int level = 0; level < WHEEL_LEVELS; level++) wheel->occupied[level] = 0;
 }
 
@@ -67,7 +66,8 @@ void ms__wheel_insert(struct wheel *wheel, struct wheel_entry *entry) {
     struct wheel_entry *head = &slot->ways[way];
     if (!(slot->occupied & 1U << way)) {
         slot->occupied |= 1U << way;
-        make_empty(head, index, way);
+        make_empty(head);
+        head->deadline = index * WHEEL_WAYS + way;
     }
     link_between(head->previous, head, entry);
 }

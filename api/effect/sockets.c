@@ -168,7 +168,7 @@ static int put_off(struct transfer *transfer, struct host *host, int64_t delay) 
 }
 
 static bool needs_pause(int refusal) {
-    return refusal == -EBUSY || refusal == -EMFILE || refusal == -ENFILE;
+    return refusal == -EBUSY || ms__lacks_descriptors(refusal);
 }
 
 static void proceed(struct transfer *transfer, struct host *host) {

@@ -50,9 +50,8 @@ static void call_all(ms_stop_source *source) {
         ms__unlock(lock_of(source));
         call(node->listener->notify, node);
         ms__lock(lock_of(source));
-        struct line woken = TAILQ_HEAD_INITIALIZER(woken);
-        ms__line_claim_some(&request.deregistering, WHOLE_LINE, &woken);
-        ms__line_resolve_all(&woken, MS_OK);
+        for (const struct ticket *ticket; (ticket = ms__line_claim(&request.deregistering));)
+            ms__wait_resolve(ticket->strand, MS_OK);
     }
     source->private_request = NULL;
 }

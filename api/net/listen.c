@@ -106,8 +106,7 @@ static int take_connection(const struct io *io) {
     do {
         result = ms__io_result(accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
     } while (is_transient(result, io->endpoint->medium));
-    const bool is_short =
-        result == -EMFILE || result == -ENFILE || result == -ENOBUFS || result == -ENOMEM;
+    const bool is_short = ms__lacks_descriptors(result) || result == -ENOBUFS || result == -ENOMEM;
     if (!is_short) return result;
     /* The kernel says so even if nobody is connecting, and then an edge will come. */
     return poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, 0) ? IO_BACK_OFF : -EAGAIN;

@@ -32,7 +32,7 @@ int ms__request_give_up(struct strand *strand, int64_t deadline, int refusal) {
     ms__wake(strand, MS_OK);
     const int woken = ms__wait(strand, deadline);
     if (woken) return woken;
-    return refusal == -EMFILE || refusal == -ENFILE ? IO_BACK_OFF : refusal;
+    return ms__lacks_descriptors(refusal) ? IO_BACK_OFF : refusal;
 }
 
 int ms__request_withdraw(struct request *request, int woken) {

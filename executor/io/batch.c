@@ -60,7 +60,7 @@ bool ms__batches_work(struct batches *batches, struct worker *worker) {
     struct outbox *outbox = outbox_of(batches, worker);
     if (LOAD_RELAXED(&batches->refused)) return false;
     const int error = outbox->ring ? MS_OK : ms__ring_open(&outbox->ring);
-    if (error && error != -EMFILE && error != -ENFILE) STORE_RELAXED(&batches->refused, true);
+    if (error && !ms__lacks_descriptors(error)) STORE_RELAXED(&batches->refused, true);
     return !error;
 }
 

@@ -154,6 +154,10 @@ static inline int ms__io_result(ssize_t returned) {
     return UNLIKELY(returned < 0) ? -*ms__errno() : (int)returned;
 }
 
+static inline bool ms__lacks_descriptors(int result) {
+    return result == -EMFILE || result == -ENFILE;
+}
+
 enum { SEND_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL };
 
 static inline int ms__receive_flags(const struct endpoint *endpoint) {

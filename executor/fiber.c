@@ -41,7 +41,6 @@ static struct fiber *create(struct worker *worker, unsigned stack_class) {
         return NULL;
     }
     fiber->strand.is_fiber = true;
-    fiber->strand.forks.floor = runtime->fork_floor;
     fiber->strand.scope = &fiber->scope;
     fiber->scope.strand = &fiber->strand;
     const size_t colour = (uintptr_t)fiber / sizeof *fiber % COLOURS * COLOUR_SIZE;

@@ -2,26 +2,21 @@
  * an offer, an ordinary job that any worker may take. The rest are private, and cost no fence, no
  * atomic instruction and no record.
  *
- * The fiber changes `top` and `depth` and then reads `floor`; if its fork is below that, it comes
- * here. Everything here holds the `fork_lock` of the fiber's worker, whose `forker` names the
- * fiber.
+ * The fiber changes `top` and then reads `are_private`; unless that is set, it comes here. It is
+ * set, and the worker's `forker` names the fiber, from the oldest private fork until its join. That
+ * fork has come here, and is joined here too. To the protocol of idle.c a `forker` is like a queued
+ * job, so no fork stays hidden while a worker sleeps.
  *
- * A worker that would otherwise sleep raids: it raises `floor` to the top and calls membarrier,
- * which supplies the fence that the fiber left out. From then on the fiber's next fork or join
- * stops at the lock, so the list holds still while the thief makes all of it public. The thief
- * leaves `floor` just above the list, so that the next fork is public too and wakes it. A fiber
- * that lowers `floor` checks for sleepers afterwards, and a sleeper reads `floor` after announcing
- * itself, so no fork stays hidden while a worker sleeps. Where membarrier is refused, every fork is
- * public. */
+ * A worker that would otherwise sleep raids. Under the victim's `fork_lock` it clears `are_private`
+ * and calls membarrier, which supplies the fence that the fiber left out. From then on the fiber's
+ * next fork or join stops at the lock, so the list holds still while the thief makes all of it
+ * public. Where membarrier is refused, every fork is public. */
 #include "executor/fork.h"
 
 #include "executor/locals.h"
 #include "executor/unwind.h"
 #include "executor/wait.h"
 #include "executor/worker.h"
-
-#include <limits.h>
-#include <sys/param.h>
 
 /* Enough that a short loop is shared without a raid, which takes over ten microseconds. */
 enum { PUBLIC_DEPTH = 3 };
@@ -43,10 +38,6 @@ struct offer {
     enum { OFFERED, WITHDRAWN, TAKEN, AWAITED, DONE } state; /* atomic */
 };
 _Static_assert(sizeof(struct offer) <= TASK_RECORD_SIZE, "an offer is a task record");
-
-unsigned ms__fork_floor(const ms_runtime *runtime) {
-    return runtime->can_fence_others ? PUBLIC_DEPTH : UINT_MAX;
-}
 
 static bool change_state(struct offer *offer, unsigned from, unsigned to) {
     __typeof__(offer->state) expected = from;
@@ -83,8 +74,6 @@ static const struct role offer_role = {.run = run_offer, .finish = finish_offer}
  * left to the forker. */
 static bool publish(struct fiber *fiber, struct worker *worker) {
     struct ms_private_fork *top = LOAD(&fiber->strand.forks.top);
-    /* A raided fiber may have just popped its newest public fork, and be waiting for the lock. */
-    if (fiber->newest_public_fork && top == fiber->newest_public_fork->outer) return false;
     struct link *oldest = NULL;
     for (struct ms_private_fork *frame = top; frame != fiber->newest_public_fork;
          frame = frame->outer) {
@@ -107,59 +96,55 @@ static bool publish(struct fiber *fiber, struct worker *worker) {
     return any;
 }
 
-static void set_floor(struct fiber *fiber, unsigned floor) {
-    STORE(&fiber->strand.forks.floor, MAX(floor, fiber->runtime->fork_floor));
+/* Waits out a raid. Afterwards no other thread touches the fiber's list. */
+static void bar_raids(struct fiber *fiber) {
+    struct worker *worker = ms__worker_of(fiber);
+    if (!LOAD(&worker->forker)) return;
+    ms__lock(&worker->fork_lock);
+    STORE_RELAXED(&worker->forker, NULL);
+    STORE_RELAXED(&fiber->strand.forks.are_private, false);
+    ms__unlock(&worker->fork_lock);
 }
 
-static void publish_own(struct fiber *fiber, bool leaving) {
+/* Follows bar_raids(). Lets other workers get at the private forks, by an offer or by a raid. */
+static void expose(struct fiber *fiber, bool by_offer) {
+    if (fiber->strand.forks.top == fiber->newest_public_fork) return;
     struct worker *worker = ms__worker_of(fiber);
     /* Not the task's own scope: in a callback of its `finish`, that has left the tree for good. */
     ms__scope_link(fiber->strand.scope);
-    ms__lock(&worker->fork_lock);
-    STORE_RELAXED(&worker->forker, leaving ? NULL : fiber);
-    const bool any = publish(fiber, worker);
-    /* After leaving, its next fork or join must come here, to name it on its new worker. */
-    set_floor(fiber, MAX(fiber->strand.forks.floor, fiber->public_forks + leaving));
-    ms__unlock(&worker->fork_lock);
-    /* Even with nothing new, a sleeper may rely on hearing that the floor has been reached. */
-    if (!any) ms__fence();
-    if (any || !leaving) ms__notify(fiber->runtime);
-}
-
-void ms_private_fork_publish(void) {
-    publish_own(ms__fiber_of(ms__current()), false);
-}
-
-void ms__fork_suspend(struct fiber *fiber) {
-    publish_own(fiber, true);
-}
-
-/* Takes a frame that the fiber has just popped off the public list. Returns its offer, if any. */
-static struct offer *retract(struct fiber *fiber, const struct ms_private_fork *frame) {
-    struct worker *worker = ms__worker_of(fiber);
-    const unsigned depth = fiber->strand.forks.depth;
-    struct offer *offer = NULL;
-    ms__lock(&worker->fork_lock);
-    if (frame == fiber->newest_public_fork) {
-        offer = frame->offer;
-        fiber->newest_public_fork = frame->outer;
-        fiber->public_forks--;
+    if (by_offer || fiber->public_forks < PUBLIC_DEPTH || !fiber->runtime->can_fence_others) {
+        if (!publish(fiber, worker)) return;
+    } else {
+        STORE_RELAXED(&fiber->strand.forks.are_private, true);
+        STORE(&worker->forker, fiber);
+        ms__fence(); /* before the read of the counts; a sleeper does the reverse */
     }
-    STORE_RELAXED(&worker->forker, depth ? fiber : NULL);
-    set_floor(fiber, depth);
-    if (depth >= fiber->runtime->fork_floor) {
-        ms__fence(); /* the floor before the count; a sleeper does the reverse */
-        if (LOAD(&fiber->runtime->sleeping)) set_floor(fiber, depth + 1);
-    }
-    ms__unlock(&worker->fork_lock);
-    return offer;
+    ms__notify(fiber->runtime);
 }
 
-/* Joins a fork that has been popped. NO_STACK means that nobody ran it. */
-static struct ending settle(struct fiber *fiber, const struct ms_private_fork *frame) {
+void ms__fork_publish(struct fiber *fiber) {
+    bar_raids(fiber);
+    expose(fiber, true);
+}
+
+/* For the fork that the fiber has just popped. Returns its offer, if it has one. */
+static struct offer *retract(struct fiber *fiber) {
+    bar_raids(fiber);
+    const struct ms_private_fork *frame = fiber->newest_public_fork;
+    if (frame->outer != fiber->strand.forks.top) {
+        expose(fiber, false);
+        return NULL;
+    }
+    fiber->newest_public_fork = frame->outer;
+    fiber->public_forks--;
+    return frame->offer;
+}
+
+/* Joins the fork that has just been popped. NO_STACK means that nobody ran it. */
+static struct ending settle(struct fiber *fiber) {
     struct strand *strand = &fiber->strand;
     struct ending ending = {.how = NO_STACK};
-    struct offer *offer = retract(fiber, frame);
+    struct offer *offer = retract(fiber);
     if (!offer) return ending;
     if (!ms__pop_child(ms__worker_of(fiber), &offer->task.job.link)) {
         if (change_state(offer, OFFERED, WITHDRAWN)) return ending;
@@ -173,59 +158,62 @@ static struct ending settle(struct fiber *fiber, const struct ms_private_fork *f
     return ending;
 }
 
-bool ms_private_fork_join(struct ms_private_fork *frame) {
-    struct strand *strand = ms__current();
-    const struct ending ending = settle(ms__fiber_of(strand), frame);
-    if (ending.how == FAULTED) ms__fault(strand, ending.fault);
-    if (ending.how == UNWOUND) ms__unwind_if_cancelled(strand);
+static bool join(struct fiber *fiber) {
+    const struct ending ending = settle(fiber);
+    if (ending.how == FAULTED) ms__fault(&fiber->strand, ending.fault);
+    if (ending.how == UNWOUND) ms__unwind_if_cancelled(&fiber->strand);
     return ending.how == NO_STACK;
 }
 
-void ms__fork_abandon(struct strand *strand, unsigned depth) {
-    while (strand->forks.depth > depth) {
-        struct ms_private_fork *frame = strand->forks.top;
-        STORE(&strand->forks.top, frame->outer);
-        STORE(&strand->forks.depth, strand->forks.depth - 1);
-        const struct ending ending = settle(ms__fiber_of(strand), frame);
+bool ms_private_fork_join(void) {
+    return join(ms__fiber_of(ms__current()));
+}
+
+void ms_private_fork_in_full(ms_action_fn first, void *first_arg) {
+    struct fiber *fiber = ms__fiber_of(ms__current());
+    const struct ms_private_fork *frame = fiber->strand.forks.top;
+    bar_raids(fiber);
+    expose(fiber, false);
+    first(first_arg);
+    STORE(&fiber->strand.forks.top, frame->outer);
+    if (join(fiber)) frame->action(frame->arg);
+}
+
+void ms__fork_abandon(struct strand *strand, const struct ms_private_fork *kept) {
+    while (strand->forks.top != kept) {
+        STORE(&strand->forks.top, strand->forks.top->outer);
+        const struct ending ending = settle(ms__fiber_of(strand));
         if (ending.how == FAULTED) ms__fault(strand, ending.fault);
     }
 }
 
 /* Under the victim's lock. */
-static bool hides_forks(const struct worker *victim) {
-    const struct fiber *fiber = victim->forker;
-    return fiber && LOAD(&fiber->strand.forks.depth) >= LOAD(&fiber->strand.forks.floor);
-}
-
-/* Under the victim's lock. */
-static bool raid(struct worker *thief, struct fiber *fiber) {
-    const unsigned floor = EXCHANGE(&fiber->strand.forks.floor, UINT_MAX);
-    if (!ms__fence_others()) {
-        set_floor(fiber, floor);
-        return false;
-    }
+static bool raid(struct worker *thief, struct worker *victim) {
+    struct fiber *fiber = LOAD(&victim->forker);
+    if (!fiber) return false;
+    STORE_RELAXED(&fiber->strand.forks.are_private, false);
+    if (!ms__fence_others()) return false;
     const bool any = publish(fiber, thief);
-    set_floor(fiber, fiber->public_forks + 1);
+    STORE(&victim->forker, NULL);
     return any;
 }
 
-/* With a thief, only a victim that yields it some jobs counts. */
-static bool find_victim(ms_runtime *runtime, struct worker *thief) {
+bool ms__any_private_fork(ms_runtime *runtime) {
+    for (unsigned i = 0; i < ms__worker_threads(runtime); i++) {
+        if (LOAD(&runtime->workers[i].forker)) return true;
+    }
+    return false;
+}
+
+bool ms__fork_raid(struct worker *thief) {
+    ms_runtime *runtime = thief->lane.runtime;
     bool any = false;
     for (unsigned i = 0; i < ms__worker_threads(runtime) && !any; i++) {
         struct worker *victim = &runtime->workers[i];
         if (!LOAD(&victim->forker)) continue;
         ms__lock(&victim->fork_lock);
-        any = hides_forks(victim) && (!thief || raid(thief, victim->forker));
+        any = raid(thief, victim);
         ms__unlock(&victim->fork_lock);
     }
     return any;
-}
-
-bool ms__any_private_fork(ms_runtime *runtime) {
-    return find_victim(runtime, NULL);
-}
-
-bool ms__fork_raid(struct worker *thief) {
-    return find_victim(thief->lane.runtime, thief);
 }

@@ -51,7 +51,7 @@ int ms__park(struct strand *strand, int64_t deadline) {
     COUNT(&worker->counters.parks, 1);
     if (UNLIKELY(!LOAD_RELAXED(&fiber->has_age))) ms__note_age(fiber);
     struct job *job = ms__own_job(worker);
-    if (UNLIKELY(strand->forks.depth)) ms__fork_suspend(fiber);
+    if (UNLIKELY(strand->forks.top)) ms__fork_publish(fiber);
     const struct arrival next = ms__arrival_for(worker, job);
     if (LIKELY(ms__wait_mark_parked(strand))) {
         ms__wait_notice_cancel(strand);
@@ -87,7 +87,7 @@ void ms__yield(struct strand *strand) {
     struct fiber *fiber = ms__fiber_of(strand);
     struct worker *worker = ms__worker_of(fiber);
     fiber->saved_errno = *worker->errno_address;
-    if (UNLIKELY(strand->forks.depth)) ms__fork_suspend(fiber);
+    if (UNLIKELY(strand->forks.top)) ms__fork_publish(fiber);
     struct job *job = UNLIKELY(ms__must_gather(worker)) ? gather_and_rotate(worker, fiber)
                                                         : rotate(&worker->lane, fiber);
     if (UNLIKELY(job == &fiber->job)) {

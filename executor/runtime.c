@@ -1,6 +1,5 @@
 #include "executor/runtime.h"
 
-#include "executor/fork.h"
 #include "executor/idle.h"
 #include "executor/io/reactor.h"
 #include "executor/overflow.h"
@@ -51,7 +50,6 @@ static ms_runtime *make_runtime(const struct runtime_settings *settings) {
     runtime->lane_count = settings->workers + 1;
     runtime->default_stack_class = ms__stack_class_for(settings->stack_size);
     runtime->can_fence_others = ms__fence_others_prepare();
-    runtime->fork_floor = ms__fork_floor(runtime);
     runtime->serial = ms__take_id_block();
     pthread_mutex_init(&runtime->diagnostics_mutex, NULL);
     ms__pool_init(&runtime->task_pool, TASK_RECORD_SIZE, ms__trim_later, runtime);

@@ -41,7 +41,6 @@ struct ms_runtime {
     unsigned worker_threads; /* atomic; with the spares that have started */
     unsigned default_stack_class;
     bool can_fence_others;   /* see lib/bias.h */
-    unsigned fork_floor;     /* see fork.c */
     uint32_t tracing;        /* atomic; see inspect/trace.c */
     uint64_t serial;         /* tells it from an earlier runtime at the same address */
     struct reactor *reactor; /* atomic; set once, by the first use of a descriptor */

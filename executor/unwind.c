@@ -18,7 +18,7 @@ struct ending ms__landing_collect(struct landing *landing) {
 
 static void push(struct strand *strand, struct ms_private_cleanup *cleanup, ms_action_fn action,
                  void *arg) {
-    *cleanup = (struct ms_private_cleanup){strand->cleanups, action, arg, strand->forks.depth};
+    *cleanup = (struct ms_private_cleanup){strand->cleanups, action, arg, strand->forks.top};
     strand->cleanups = cleanup;
 }
 
@@ -26,7 +26,7 @@ void ms__call_enter(struct call *call, struct strand *strand, enum scope_kind ki
                     struct scope *parent) {
     struct scope *outer = strand->scope;
     /* A fork that another worker takes runs in the scope that it was made in. */
-    if (strand->forks.depth) ms_private_fork_publish();
+    if (strand->forks.top) ms__fork_publish(ms__fiber_of(strand));
     explicit_bzero(call, sizeof *call); /* gcc would turn memset into a slow string instruction */
     call->outer = outer;
     call->scope.strand = strand;
@@ -72,14 +72,14 @@ void ms_private_cleanup_pop(struct ms_private_cleanup *cleanup) {
 
 static _Noreturn void unwind(struct strand *strand, struct landing *landing) {
     for (struct ms_private_cleanup *cleanup; (cleanup = strand->cleanups) != landing->cleanups;) {
-        ms__fork_abandon(strand, cleanup->fork_depth);
+        ms__fork_abandon(strand, cleanup->fork);
         if (cleanup->action) {
             run_cleanup(strand, cleanup);
         } else {
             ms__call_leave(CONTAINER(cleanup, struct call, record));
         }
     }
-    ms__fork_abandon(strand, landing->fork_depth);
+    ms__fork_abandon(strand, landing->fork);
     siglongjmp(landing->jump, 1);
 }
 
@@ -144,7 +144,7 @@ struct ending ms__call_run(struct call *call, bool catches, ms_operation_fn oper
     const uint32_t fail_count = strand->fail_count;
     struct landing landing;
     landing.cleanups = call->record.outer;
-    landing.fork_depth = call->record.fork_depth;
+    landing.fork = call->record.fork;
     landing.faulted = false;
     landing.fault = NULL;
     call->landing = &landing;

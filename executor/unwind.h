@@ -14,8 +14,9 @@
 /* Where unwinding stops. */
 struct landing {
     sigjmp_buf jump;
-    struct ms_private_cleanup *cleanups; /* the strand's, when the landing was made */
-    unsigned fork_depth;
+    /* The strand's newest, when the landing was made. */
+    struct ms_private_cleanup *cleanups;
+    struct ms_private_fork *fork;
     bool faulted;
     char *fault; /* the first one's text */
 };

@@ -39,7 +39,7 @@ struct worker {
     struct pool_cache fiber_records;
 
     OWN_LINE struct lock fork_lock; /* see fork.c */
-    struct fiber *forker;           /* atomic; changed under `fork_lock` */
+    struct fiber *forker;           /* atomic; cleared under `fork_lock` */
 
     OWN_LINE unsigned ticks_observed; /* atomic; by thieves */
     uint32_t roused;                  /* atomic; the futex that it sleeps on */

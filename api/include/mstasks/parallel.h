@@ -44,24 +44,22 @@ ms_parallel_invoke(ms_action_fn first, void *first_arg, ms_action_fn second, voi
         return ms_private_invoke_outside(first, first_arg, second, second_arg);
     }
     struct ms_private_fork frame;
-    const unsigned depth = forks->depth;
     frame.outer = forks->top;
     frame.action = second;
     frame.arg = second_arg;
     __atomic_store_n(&forks->top, &frame, __ATOMIC_RELEASE);
-    __atomic_store_n(&forks->depth, depth + 1, __ATOMIC_RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (__builtin_expect(depth < __atomic_load_n(&forks->floor, __ATOMIC_RELAXED), 0)) {
-        ms_private_fork_publish();
+    if (__builtin_expect(!__atomic_load_n(&forks->are_private, __ATOMIC_RELAXED), 0)) {
+        ms_private_fork_in_full(first, first_arg);
+        return MS_OK;
     }
 
     first(first_arg);
 
     __atomic_store_n(&forks->top, frame.outer, __ATOMIC_RELEASE);
-    __atomic_store_n(&forks->depth, depth, __ATOMIC_RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST); /* a thief's membarrier makes this a full fence */
-    if (__builtin_expect(depth >= __atomic_load_n(&forks->floor, __ATOMIC_ACQUIRE), 1) ||
-        ms_private_fork_join(&frame)) {
+    if (__builtin_expect(__atomic_load_n(&forks->are_private, __ATOMIC_ACQUIRE), 1) ||
+        ms_private_fork_join()) {
         second(second_arg);
     }
     return MS_OK;

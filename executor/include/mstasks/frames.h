@@ -9,7 +9,7 @@ struct ms_private_cleanup {
     struct ms_private_cleanup *outer;
     ms_action_fn action;
     void *arg;
-    unsigned fork_depth; /* forks deeper than this are settled before the action runs */
+    struct ms_private_fork *fork; /* newer forks are settled before the action runs */
 };
 
 struct ms_private_fork {
@@ -19,11 +19,10 @@ struct ms_private_fork {
     void *offer; /* set once the fork is public */
 };
 
-/* A task's unjoined forks. Those at a depth below `floor` are public. */
+/* A task's unjoined forks. */
 struct ms_private_forks {
     struct ms_private_fork *top;
-    unsigned depth;
-    unsigned floor;
+    bool are_private; /* the newest is, so that a fork or a join needs no call */
 };
 
 MS_BEGIN_DECLS
@@ -33,10 +32,10 @@ void ms_private_cleanup_pop(struct ms_private_cleanup *cleanup);
 
 /* The calling task's forks, or NULL on a plain thread. */
 struct ms_private_forks *ms_private_current_forks(void);
-/* Offers the newest fork to other workers. */
-void ms_private_fork_publish(void);
-/* Joins a public fork. True if nobody took it, so that the caller must run it. */
-bool ms_private_fork_join(struct ms_private_fork *fork);
+/* Does the rest of ms_parallel_invoke() for the fork that has just been pushed. */
+void ms_private_fork_in_full(ms_action_fn first, void *first_arg);
+/* Joins the fork that has just been popped. True if nobody took it, so the caller must run it. */
+bool ms_private_fork_join(void);
 
 MS_END_DECLS
 #endif

@@ -1,4 +1,5 @@
-/* Forks against thieves. Here only a task's outermost fork is public from the start. */
+/* Forks against thieves. Here only a task's outermost fork is public from the start, and only
+ * those inside the next one take the inline path. */
 #include "tests/checker/scenarios/stage.h"
 
 static int runs[3], spare_runs[2];
@@ -10,6 +11,11 @@ static void count_leaf(void *count) {
 
 static void fork_two_leaves(void *counts) {
     EXPECT_OK(ms_parallel_invoke(count_leaf, counts, count_leaf, (int *)counts + 1));
+}
+
+static void fork_inline(void *counts) {
+    EXPECT_OK(ms_parallel_invoke(fork_two_leaves, counts, count_leaf, spare_runs));
+    EXPECT(spare_runs[0] == 1);
 }
 
 static void yield_and_count(void *count) {
@@ -53,6 +59,10 @@ SCENARIO(fork_each_half_runs_once, .preemptions = 2) {
     run_tree(fork_two_leaves);
 }
 
+SCENARIO(fork_each_inline_half_runs_once, .preemptions = 2) {
+    run_tree(fork_inline);
+}
+
 SCENARIO(fork_a_forker_may_change_workers, .preemptions = 2) {
     run_tree(fork_a_yielding_leaf);
 }
@@ -66,6 +76,6 @@ static void fork_again_after_a_join(void *counts) {
     fork_a_leaf_that_needs_a_thief(counts);
 }
 
-SCENARIO(fork_a_lowered_floor_hides_none, .preemptions = 2) {
+SCENARIO(fork_none_stays_hidden_after_a_join, .preemptions = 2) {
     run_tree(fork_again_after_a_join);
 }

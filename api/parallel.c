@@ -73,6 +73,7 @@ struct loop {
     const void *identity;
     size_t size;
     size_t grain;
+    const struct scope *scope;
     bool left_out; /* atomic */
 };
 
@@ -82,25 +83,38 @@ struct range {
     void *accumulator;
 };
 
-static void run_range(void *arg) {
+static void split(const struct range *range);
+
+static inline void run_range(void *arg) {
     const struct range *range = arg;
     struct loop *loop = range->loop;
-    if (ms_is_cancelled()) {
+    if (UNLIKELY(ms__scope_cancelled(loop->scope))) {
         STORE(&loop->left_out, true);
     } else if (range->end - range->begin > loop->grain) {
-        const size_t middle = range->begin + (range->end - range->begin) / 2;
-        max_align_t accumulator[loop->size / sizeof(max_align_t) + 1];
-        if (loop->size) memcpy(accumulator, loop->identity, loop->size);
-        struct range left = {loop, range->begin, middle, range->accumulator};
-        struct range right = {loop, middle, range->end, accumulator};
-        if (ms_parallel_invoke(run_range, &left, run_range, &right) == MS_OK && loop->combine) {
-            loop->combine(range->accumulator, accumulator, loop->arg);
-        }
+        split(range);
     } else if (loop->body) {
         loop->body(range->begin, range->end, loop->arg);
     } else {
         loop->fold(range->begin, range->end, range->accumulator, loop->arg);
     }
+}
+
+static ALWAYS_INLINE bool run_halves(const struct range *range, void *right_accumulator) {
+    const size_t middle = range->begin + (range->end - range->begin) / 2;
+    struct range left = {range->loop, range->begin, middle, range->accumulator};
+    struct range right = {range->loop, middle, range->end, right_accumulator};
+    return ms_parallel_invoke(run_range, &left, run_range, &right) == MS_OK;
+}
+
+static void split(const struct range *range) {
+    const struct loop *loop = range->loop;
+    if (loop->body) {
+        run_halves(range, NULL);
+        return;
+    }
+    max_align_t accumulator[loop->size / sizeof(max_align_t) + 1];
+    memcpy(accumulator, loop->identity, loop->size);
+    if (run_halves(range, accumulator)) loop->combine(range->accumulator, accumulator, loop->arg);
 }
 
 static int run_loop(void *arg) {
@@ -109,6 +123,7 @@ static int run_loop(void *arg) {
     if (!ms__current()->is_fiber) return run_for_thread(run_loop, range);
     const size_t pieces = (size_t)ms_runtime_workers(NULL) * PIECES_PER_WORKER;
     range->loop->grain = MAX(1, (range->end - range->begin) / pieces);
+    range->loop->scope = ms__current()->scope;
     run_range(range);
     return LOAD(&range->loop->left_out) ? MS_CANCELLED : MS_OK;
 }

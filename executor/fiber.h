@@ -42,8 +42,7 @@ struct fiber {
     int64_t first_seen; /* atomic; see ms__note_age() */
     struct wake_mark wake;
 
-    struct ms_private_fork *newest_public_fork; /* these two: see fork.c */
-    unsigned public_forks;
+    struct ms_private_fork *newest_public_fork; /* see fork.c */
     struct stack stack;
     LIST_ENTRY(fiber) all; /* under the runtime's `fibers_lock` */
 };

@@ -1,25 +1,24 @@
-/* A fiber's unjoined forks are a list through its stack frames. The oldest few are public: each has
- * an offer, an ordinary job that any worker may take. The rest are private, and cost no fence, no
- * atomic instruction and no record.
+/* A fiber's unjoined forks are a list through its stack frames. The oldest is public: it has an
+ * offer, an ordinary job that any worker may take. The rest are private until another worker wants
+ * them, and all but the oldest of them cost no fence, no atomic instruction and no record.
  *
- * The fiber changes `top` and then reads `are_private`; unless that is set, it comes here. It is
- * set, and the worker's `forker` names the fiber, from the oldest private fork until its join. That
- * fork has come here, and is joined here too. To the protocol of idle.c a `forker` is like a queued
- * job, so no fork stays hidden while a worker sleeps.
+ * The fiber changes `top` and then reads `are_private`; unless that is set, it comes here. A fork
+ * that has come here and stays private sets it, and makes the fiber its worker's `forker`, for as
+ * long as its two halves take. To the protocol of idle.c a `forker` is like a queued job, so no
+ * fork stays hidden while a worker sleeps.
  *
- * A worker that would otherwise sleep raids. Under the victim's `fork_lock` it clears `are_private`
- * and calls membarrier, which supplies the fence that the fiber left out. From then on the fiber's
- * next fork or join stops at the lock, so the list holds still while the thief makes all of it
- * public. Where membarrier is refused, every fork is public. */
+ * A worker that searches asks, by clearing `are_private` under the victim's `fork_lock`. At its
+ * next fork or join the fiber then makes all of its forks public. That may be far off, so a worker
+ * that would otherwise sleep raids: it asks, keeps the lock, and calls membarrier, which supplies
+ * the fence that the fiber left out. From then on the fiber's next fork or join stops at the lock,
+ * so the list holds still while the thief makes it public. Where membarrier is refused from the
+ * start, every fork is public; where it is refused later, a thief can only ask. */
 #include "executor/fork.h"
 
 #include "executor/locals.h"
 #include "executor/unwind.h"
 #include "executor/wait.h"
 #include "executor/worker.h"
-
-/* Enough that a short loop is shared without a raid, which takes over ten microseconds. */
-enum { PUBLIC_DEPTH = 3 };
 
 /* Whoever ends an offer's last state frees it: the taker of a WITHDRAWN one, else the forker. */
 struct offer {
@@ -77,7 +76,6 @@ static bool publish(struct fiber *fiber, struct worker *worker) {
     struct link *oldest = NULL;
     for (struct ms_private_fork *frame = top; frame != fiber->newest_public_fork;
          frame = frame->outer) {
-        fiber->public_forks++;
         struct offer *offer = frame->offer = ms__pool_take(&worker->lane.tasks);
         if (!offer) continue;
         const struct job job = {{oldest}, &offer_role};
@@ -96,47 +94,38 @@ static bool publish(struct fiber *fiber, struct worker *worker) {
     return any;
 }
 
-/* Waits out a raid. Afterwards no other thread touches the fiber's list. */
-static void bar_raids(struct fiber *fiber) {
+/* Waits out a raid, after which no other thread touches the list. False if it hid nothing. */
+static bool stop_hiding(struct fiber *fiber) {
     struct worker *worker = ms__worker_of(fiber);
-    if (!LOAD(&worker->forker)) return;
+    if (!LOAD(&worker->forker)) return false;
     ms__lock(&worker->fork_lock);
     STORE_RELAXED(&worker->forker, NULL);
     STORE_RELAXED(&fiber->strand.forks.are_private, false);
     ms__unlock(&worker->fork_lock);
+    return true;
 }
 
-/* Follows bar_raids(). Lets other workers get at the private forks, by an offer or by a raid. */
-static void expose(struct fiber *fiber, bool by_offer) {
-    if (fiber->strand.forks.top == fiber->newest_public_fork) return;
-    struct worker *worker = ms__worker_of(fiber);
-    /* Not the task's own scope: in a callback of its `finish`, that has left the tree for good. */
-    ms__scope_link(fiber->strand.scope);
-    if (by_offer || fiber->public_forks < PUBLIC_DEPTH || !fiber->runtime->can_fence_others) {
-        if (!publish(fiber, worker)) return;
-    } else {
-        STORE_RELAXED(&fiber->strand.forks.are_private, true);
-        STORE(&worker->forker, fiber);
-        ms__fence(); /* before the read of the counts; a sleeper does the reverse */
-    }
+static void hide(struct fiber *fiber) {
+    STORE_RELAXED(&fiber->strand.forks.are_private, true);
+    STORE(&ms__worker_of(fiber)->forker, fiber);
+    ms__fence(); /* before the read of the counts; a sleeper does the reverse */
     ms__notify(fiber->runtime);
 }
 
 void ms__fork_publish(struct fiber *fiber) {
-    bar_raids(fiber);
-    expose(fiber, true);
+    stop_hiding(fiber);
+    if (publish(fiber, ms__worker_of(fiber))) ms__notify(fiber->runtime);
 }
 
 /* For the fork that the fiber has just popped. Returns its offer, if it has one. */
 static struct offer *retract(struct fiber *fiber) {
-    bar_raids(fiber);
+    stop_hiding(fiber);
     const struct ms_private_fork *frame = fiber->newest_public_fork;
     if (frame->outer != fiber->strand.forks.top) {
-        expose(fiber, false);
+        ms__fork_publish(fiber);
         return NULL;
     }
     fiber->newest_public_fork = frame->outer;
-    fiber->public_forks--;
     return frame->offer;
 }
 
@@ -158,28 +147,32 @@ static struct ending settle(struct fiber *fiber) {
     return ending;
 }
 
-static bool join(struct fiber *fiber) {
-    const struct ending ending = settle(fiber);
-    if (ending.how == FAULTED) ms__fault(&fiber->strand, ending.fault);
-    if (ending.how == UNWOUND) ms__unwind_if_cancelled(&fiber->strand);
-    return ending.how == NO_STACK;
-}
-
 bool ms_private_fork_join(void) {
-    return join(ms__fiber_of(ms__current()));
+    struct strand *strand = ms__current();
+    const struct ending ending = settle(ms__fiber_of(strand));
+    if (ending.how == FAULTED) ms__fault(strand, ending.fault);
+    if (ending.how == UNWOUND) ms__unwind_if_cancelled(strand);
+    return ending.how == NO_STACK;
 }
 
 void ms_private_fork_in_full(ms_action_fn first, void *first_arg) {
     struct fiber *fiber = ms__fiber_of(ms__current());
-    const struct ms_private_fork *frame = fiber->strand.forks.top;
-    bar_raids(fiber);
-    expose(fiber, false);
-    first(first_arg);
-    STORE(&fiber->strand.forks.top, frame->outer);
-    if (join(fiber)) frame->action(frame->arg);
+    struct ms_private_fork *frame = fiber->strand.forks.top;
+    /* Not the task's own scope: in a callback of its `finish`, that has left the tree for good. */
+    ms__scope_link(fiber->strand.scope);
+    const bool is_asked = stop_hiding(fiber);
+    if (!is_asked && frame->outer && frame->outer == fiber->newest_public_fork &&
+        fiber->runtime->can_fence_others) {
+        hide(fiber);
+    } else {
+        ms__fork_publish(fiber);
+    }
+    ms_private_fork_run(&fiber->strand.forks, frame, first, first_arg, frame->action, frame->arg);
+    stop_hiding(fiber);
 }
 
 void ms__fork_abandon(struct strand *strand, const struct ms_private_fork *kept) {
+    if (strand->forks.top) stop_hiding(ms__fiber_of(strand));
     while (strand->forks.top != kept) {
         STORE(&strand->forks.top, strand->forks.top->outer);
         const struct ending ending = settle(ms__fiber_of(strand));
@@ -187,12 +180,23 @@ void ms__fork_abandon(struct strand *strand, const struct ms_private_fork *kept)
     }
 }
 
+/* Under the victim's lock. Gives the fiber that it has asked, or NULL. */
+static struct fiber *ask(struct worker *victim) {
+    struct fiber *fiber = LOAD(&victim->forker);
+    if (fiber) STORE_RELAXED(&fiber->strand.forks.are_private, false);
+    return fiber;
+}
+
+void ms__fork_ask(struct worker *victim) {
+    if (!LOAD(&victim->forker) || !ms__try_lock(&victim->fork_lock)) return;
+    ask(victim);
+    ms__unlock(&victim->fork_lock);
+}
+
 /* Under the victim's lock. */
 static bool raid(struct worker *thief, struct worker *victim) {
-    struct fiber *fiber = LOAD(&victim->forker);
-    if (!fiber) return false;
-    STORE_RELAXED(&fiber->strand.forks.are_private, false);
-    if (!ms__fence_others()) return false;
+    struct fiber *fiber = ask(victim);
+    if (!fiber || !ms__fence_others()) return false;
     const bool any = publish(fiber, thief);
     STORE(&victim->forker, NULL);
     return any;

@@ -13,6 +13,9 @@ void ms__fork_abandon(struct strand *strand, const struct ms_private_fork *kept)
 
 bool ms__any_private_fork(ms_runtime *runtime);
 
+/* Has that worker make its private forks public, at its next fork or join. */
+void ms__fork_ask(struct worker *victim);
+
 /* For a worker that is about to sleep: makes other workers' private forks public. True if it has
  * got jobs that way. */
 bool ms__fork_raid(struct worker *thief);

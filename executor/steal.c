@@ -1,5 +1,6 @@
 #include "executor/steal.h"
 
+#include "executor/fork.h"
 #include "executor/idle.h"
 #include "executor/io/reactor.h"
 
@@ -102,17 +103,19 @@ static bool is_stuck(struct worker *victim) {
     return false;
 }
 
-/* A victim that is about to run up to `spared` jobs is left to it, with its warm cache. */
+/* A victim that is about to run up to `spared` jobs is left to it, with its warm cache. One
+ * that has private forks runs those first. */
 static struct job *steal_from(struct worker *worker, struct worker *victim, unsigned spared) {
     const unsigned children = ms__deque_length(&victim->children);
     const unsigned ready = ms__fifo_length(&victim->lane.ready);
     if (victim == worker) return NULL;
     if (children + ready == 0) {
+        ms__fork_ask(victim);
         /* It may be just between two jobs, and a thief's sleep would end its privacy. */
         worker->left_a_job |= ms__bias_is_private(&victim->lane.bias) && !is_stuck(victim);
         return NULL;
     }
-    if (children + ready <= spared && !is_stuck(victim)) {
+    if (children + ready <= spared && !LOAD(&victim->forker) && !is_stuck(victim)) {
         worker->left_a_job = true;
         return NULL;
     }

@@ -160,6 +160,27 @@ static void fault_at_index_50(size_t lo, size_t hi, void *unused) {
     if (lo <= 50 && 50 < hi) ms_fault("index 50");
 }
 
+static void unwind_at_the_timeout(void *unused) {
+    (void)unused;
+    for (;;) ms_check_cancelled();
+}
+
+static int fork_and_unwind(void *counter) {
+    return ms_parallel_invoke(increment, counter, unwind_at_the_timeout, NULL);
+}
+
+static void time_a_fork_out(void *counter) {
+    CHECK_EQ(ms_with_timeout(ms_millis(1), fork_and_unwind, counter), MS_TIMEOUT);
+}
+
+SERIAL_TEST(unwinding_out_of_a_second_half_leaves_the_forks_around_it_whole) {
+    unsigned inner = 0, outer = 0;
+    CHECK_OK(ms_parallel_invoke(time_a_fork_out, &inner, increment, &outer));
+    ms_yield_now();
+    CHECK_EQ(inner, 1);
+    CHECK_EQ(outer, 1);
+}
+
 TEST(from_a_plain_thread_a_fault_gives_crashed) {
     CHECK_EQ(invoke_plainly((struct probe[]){{0}, {.fault = "second"}}), MS_CRASHED);
     CHECK_FAILURE(ms_last_failure(), MS_CRASHED, "second");

@@ -94,30 +94,36 @@ TEST(without_guard_regions_tasks_get_stacks_up_to_half_the_limit_on_mappings) {
 struct descent {
     unsigned depth;
     unsigned *halves_run; /* atomic */
+    bool keeps_forking;
 };
+
+static bool have_all_run(const struct descent *descent) {
+    if (descent->keeps_forking)
+        CHECK_OK(ms_parallel_invoke(increment, &(unsigned){0}, increment, &(unsigned){0}));
+    return LOAD(descent->halves_run) == descent->depth;
+}
 
 /* The innermost first half holds its worker until every second half has run elsewhere. */
 static void descend(void *arg) {
     enum { DEPTH = 12 };
     const struct descent *descent = arg;
     if (descent->depth == DEPTH) {
-        SPIN_UNTIL(LOAD(descent->halves_run) == DEPTH);
+        SPIN_UNTIL(have_all_run(descent));
         return;
     }
-    struct descent next = {descent->depth + 1, descent->halves_run};
+    struct descent next = {descent->depth + 1, descent->halves_run, descent->keeps_forking};
     CHECK_OK(ms_parallel_invoke(descend, &next, increment, descent->halves_run));
 }
 
-static int descend_from_the_top(void *unused) {
-    (void)unused;
-    descend(&(struct descent){0, &(unsigned){0}});
+static int descend_from_the_top(void *keeps_forking) {
+    descend(&(struct descent){0, &(unsigned){0}, *(bool *)keeps_forking});
     return MS_OK;
 }
 
 TEST(without_membarrier_an_idle_worker_still_takes_the_deepest_forks) {
     refuse((struct refusals){.membarrier = true});
     for (int round = 0; round < 20; round++) {
-        CHECK_OK(ms_run(test_runtime, descend_from_the_top, NULL));
+        CHECK_OK(ms_run(test_runtime, descend_from_the_top, &(bool){false}));
     }
 }
 
@@ -140,6 +146,12 @@ static int lose_membarrier(void *unused) {
 TEST(a_sandbox_that_forbids_membarrier_later_loses_no_task) {
     refuse((struct refusals){0});
     CHECK_OK(ms_run(test_runtime, lose_membarrier, NULL));
+}
+
+TEST(after_membarrier_is_lost_a_task_that_goes_on_forking_shares_its_deepest_forks) {
+    refuse((struct refusals){0});
+    STORE(&refusals.membarrier, true);
+    CHECK_OK(ms_run(test_runtime, descend_from_the_top, &(bool){true}));
 }
 
 TEST(without_either_random_programs_keep_the_invariants) {

@@ -51,16 +51,8 @@ ms_parallel_invoke(ms_action_fn first, void *first_arg, ms_action_fn second, voi
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     if (__builtin_expect(!__atomic_load_n(&forks->are_private, __ATOMIC_RELAXED), 0)) {
         ms_private_fork_in_full(first, first_arg);
-        return MS_OK;
-    }
-
-    first(first_arg);
-
-    __atomic_store_n(&forks->top, frame.outer, __ATOMIC_RELEASE);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST); /* a thief's membarrier makes this a full fence */
-    if (__builtin_expect(__atomic_load_n(&forks->are_private, __ATOMIC_ACQUIRE), 1) ||
-        ms_private_fork_join()) {
-        second(second_arg);
+    } else {
+        ms_private_fork_run(forks, &frame, first, first_arg, second, second_arg);
     }
     return MS_OK;
 }

@@ -38,4 +38,18 @@ void ms_private_fork_in_full(ms_action_fn first, void *first_arg);
 bool ms_private_fork_join(void);
 
 MS_END_DECLS
+
+/* Calls the first half of the newest fork, pops it, and calls the second unless it was taken. */
+static inline __attribute__((always_inline)) void
+ms_private_fork_run(struct ms_private_forks *forks, const struct ms_private_fork *frame,
+                    ms_action_fn first, void *first_arg, ms_action_fn second, void *second_arg) {
+    first(first_arg);
+    __atomic_store_n(&forks->top, frame->outer, __ATOMIC_RELEASE);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); /* a thief's membarrier makes this a full fence */
+    if (__builtin_expect(__atomic_load_n(&forks->are_private, __ATOMIC_ACQUIRE), 1) ||
+        ms_private_fork_join()) {
+        second(second_arg);
+    }
+}
+
 #endif

@@ -32,7 +32,7 @@ enum {
      * job at a time. This lets a batch gather. */
     ROUND_NS = 2000,
     /* While a worker passes single jobs to itself, one searcher stays on watch with naps this long,
-     * so that it is not woken for each of them. */
+     * so that it is not woken for each of them. A job from outside the workers ends the nap. */
     NAP_NS = 100000,
     /* A worker whose last wait for work was longer looks only once before it sleeps again. */
     SPARSE_NS = 100000,
@@ -184,6 +184,17 @@ static bool sleep_until(struct worker *worker, int64_t deadline) {
     return true;
 }
 
+/* The caller stays counted as searching, so a job that it misses only waits until the end. */
+static void nap(ms_runtime *runtime, int64_t deadline) {
+    STORE(&runtime->napping, 1);
+    ms__futex_wait(&runtime->napping, 1, MIN(deadline, system_now() + NAP_NS));
+    STORE(&runtime->napping, 0);
+}
+
+void ms__end_nap(ms_runtime *runtime) {
+    if (EXCHANGE(&runtime->napping, 0)) ms__futex_wake(&runtime->napping);
+}
+
 /* A spare that is no longer needed sleeps where no producer finds it. */
 static void go_off_duty(struct worker *worker) {
     (void)EXCHANGE(&worker->off_duty, true);
@@ -193,6 +204,7 @@ static void go_off_duty(struct worker *worker) {
 
 static void let_a_round_pass(void) {
     const int64_t until = system_now() + ROUND_NS;
+    ms__make_way();
     while (system_now() < until) ck_pr_stall();
 }
 
@@ -232,8 +244,7 @@ static bool pass_time(struct worker *worker) {
     if (has_timers || !ms__backlog_is_empty(&worker->mailbox)) {
         worker->work_is_sparse = true;
     } else if (worker->left_a_job && LOAD(&runtime->searching) == 1) {
-        if (!ms__fork_raid(worker))
-            ms__futex_wait(&worker->roused, 0, MIN(deadline, system_now() + NAP_NS));
+        if (!ms__fork_raid(worker)) nap(runtime, deadline);
     } else {
         const int64_t began = system_now();
         slept = sleep_until(worker, deadline);
@@ -248,6 +259,14 @@ static bool has_few_quick_timers(const struct worker *worker) {
     return worker->fired_at && worker->is_quick && worker->haul > 0 && worker->haul <= FEW_TIMERS;
 }
 
+/* It changes when a child leaves a short deque that is not private. */
+static uint32_t sum_of_deque_versions(const ms_runtime *runtime) {
+    uint32_t sum = 0;
+    for (unsigned i = 0; i < ms__worker_threads(runtime); i++)
+        sum += (uint32_t)LOAD_RELAXED(&runtime->workers[i].children.ends);
+    return sum;
+}
+
 struct job *ms__await_job(struct worker *worker) {
     ms_runtime *runtime = worker->lane.runtime;
     ms__bias_give_up(&worker->lane.bias);
@@ -256,6 +275,7 @@ struct job *ms__await_job(struct worker *worker) {
     FETCH_ADD(&runtime->searching, 1);
     if (UNLIKELY(runtime->timers.clock.is_virtual)) ms__virtual_note_progress(worker);
     bool at_once = worker->haul == BATCH_SIZE; /* so more are likely to be waiting */
+    uint32_t versions = 0;
     for (bool rested = false; !LOAD(&runtime->stopping); at_once = rested = pass_time(worker)) {
         worker->left_a_job = false;
         worker->haul = 0;
@@ -268,6 +288,12 @@ struct job *ms__await_job(struct worker *worker) {
             return job;
         }
         worker->fired_at = 0;
+        /* Children that came and went while it rested are over sooner than it could wake for them.
+         * But nobody watches the sockets from a nap. */
+        const uint32_t versions_before = versions;
+        versions = sum_of_deque_versions(runtime);
+        if (rested && versions != versions_before && !LOAD(&runtime->reactor))
+            worker->left_a_job = true;
     }
     return NULL;
 }

@@ -12,12 +12,16 @@ static inline void ms__notify(ms_runtime *runtime) {
         ms__wake_any_worker(runtime);
 }
 
+void ms__end_nap(ms_runtime *runtime);
+
 /* The fence and the notice for pushes to a lane's queue. */
 static inline void ms__announce(struct lane *lane) {
     ms__bias_fence(&lane->bias);
     ms_runtime *runtime = lane->runtime;
-    if (UNLIKELY(!lane->worker) && !LOAD(&runtime->has_injected))
-        STORE(&runtime->has_injected, true);
+    if (UNLIKELY(!lane->worker)) {
+        if (!LOAD(&runtime->has_injected)) STORE(&runtime->has_injected, true);
+        if (UNLIKELY(LOAD(&runtime->napping))) ms__end_nap(runtime);
+    }
     ms__notify(runtime);
 }
 

@@ -3,7 +3,7 @@
  *
  * Where the CPUs are all busy, whoever takes that offer keeps it for a time slice, while a sleeper
  * that is woken gets a CPU at once. So it stops for as long as it has lost more than it has saved.
- */
+ * An idle worker that has taken the offer gives the CPU back. */
 #ifndef MS_EXECUTOR_LINGER_H
 #define MS_EXECUTOR_LINGER_H
 
@@ -22,6 +22,9 @@ static inline bool ms__may_linger(const struct lingering *lingering) {
 /* For a wait that `began` then, on the system's clock. */
 void ms__linger(struct lingering *lingering, bool (*is_over)(const void *arg), const void *arg,
                 int64_t began, int64_t deadline);
+
+/* By a worker that searches: gives a thread that lingers the chance to get its CPU back. */
+void ms__make_way(void);
 
 /* At the end of every wait. */
 void ms__note_wait(struct lingering *lingering, int64_t began);

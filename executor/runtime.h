@@ -51,6 +51,7 @@ struct ms_runtime {
     /* All atomic; see idle.c. */
     OWN_LINE unsigned searching;
     unsigned sleeping;
+    uint32_t napping; /* a futex */
     bool stopping;
     bool has_injected; /* a lane that has no worker may have a job; see ms__gather_for_yield() */
     uint64_t sleepers[(MOST_WORKERS + MOST_SPARES) / 64];

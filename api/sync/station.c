@@ -2,11 +2,16 @@
 
 #include "executor/unwind.h"
 
+#include <stdalign.h>
 #include <stdlib.h>
+#include <string.h>
 
 void *ms__station_create(size_t size) {
-    struct station *station = calloc(1, size);
+    /* The padding keeps it off the lines of the next one, and is faster than aligned_alloc(). */
+    struct station *station = malloc(size + CACHE_LINE - alignof(max_align_t));
     if (!station) return NULL;
+    explicit_bzero(station,
+                   size); /* gcc would turn memset into calloc, which has no thread cache */
     TAILQ_INIT(&station->lines[TAKERS]);
     TAILQ_INIT(&station->lines[GIVERS]);
     return station;

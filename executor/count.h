@@ -39,6 +39,11 @@ static inline bool ms__count_is_zero(const struct count *count) {
     return LOAD(&count->word) < COUNT_ONE;
 }
 
+/* Whether it is sealed and zero, as it then stays. */
+static inline bool ms__count_is_over(const struct count *count) {
+    return (LOAD(&count->word) & ~(uint64_t)COUNT_AWAITED) == COUNT_SEALED;
+}
+
 /* Whether it is zero apart from the bias. It is exact only while nobody changes it. */
 bool ms__count_is_idle(const struct count *count);
 

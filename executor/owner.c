@@ -107,7 +107,7 @@ static bool close_once(struct owner *owner, const char *where) {
     if (LOAD(&owner->phase) == CLOSED) return false;
     struct count *count = &owner->count;
     owner->kind->stop(owner);
-    join(owner, where);
+    if (!ms__count_is_over(count)) join(owner, where);
     __typeof__(owner->phase) phase = OPEN;
     if (CAS(&owner->phase, &phase, CONCLUDING)) {
         const bool cut_short = owner->kind->conclude(owner);

@@ -84,7 +84,7 @@ static void on_cancel(struct owner *owner) {
 }
 
 static void stop(struct owner *owner) {
-    if (ms__count_is_sealed(&owner->count) && ms__count_is_zero(&owner->count)) return;
+    if (ms__count_is_over(&owner->count)) return;
     STORE(&group_of(owner)->closing, true);
     ms__scope_cancel(&owner->scope);
 }
@@ -121,7 +121,8 @@ int ms_group_open(ms_runtime *runtime, ms_duration timeout, ms_group **opened) {
     explicit_bzero(group, sizeof *group); /* gcc would turn memset into a slow string instruction */
     group->time_allowed = timeout.ns;
     group->needs_timeout_start = timeout.ns != NO_DEADLINE;
-    if (!ms__timeout_reserve(&group->timeout, runtime, &group->owner.scope, timeout.ns)) {
+    if (group->needs_timeout_start &&
+        !ms__timeout_reserve(&group->timeout, runtime, &group->owner.scope, timeout.ns)) {
         free(group);
         return -ENOMEM;
     }

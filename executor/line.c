@@ -1,31 +1,19 @@
 #include "executor/line.h"
 
-bool ms__line_pass_on(struct line *line, struct ticket **held, int result) {
-    struct ticket *ticket = ms__line_claim(line);
-    if (!ticket) return false;
-    if (*held) ms__wait_resolve((*held)->strand, result);
-    *held = ticket;
-    return true;
-}
-
-void ms__line_claim_some(struct line *line, size_t most, struct line *claimed) {
-    for (struct ticket *ticket; most && (ticket = ms__line_claim(line)); most--) {
-        TAILQ_INSERT_TAIL(claimed, ticket, peers);
+bool ms__line_pass_on(struct line *line, size_t most, struct ticket **held, int result) {
+    size_t count = 0;
+    for (struct ticket *ticket; count < most && (ticket = ms__line_claim(line)); count++) {
+        ms__ticket_resolve(*held, result);
+        *held = ticket;
     }
-}
-
-void ms__line_resolve_all(struct line *claimed, int result) {
-    for (struct ticket *ticket = TAILQ_FIRST(claimed), *next; ticket; ticket = next) {
-        next = TAILQ_NEXT(ticket, peers);
-        ms__wait_resolve(ticket->strand, result);
-    }
+    return count;
 }
 
 __attribute__((flatten)) void ms__line_wake(struct line *line, size_t most, struct lock *lock) {
-    struct line claimed = TAILQ_HEAD_INITIALIZER(claimed);
-    ms__line_claim_some(line, most, &claimed);
+    struct ticket *last = NULL;
+    ms__line_pass_on(line, most, &last, MS_OK);
     ms__unlock(lock);
-    ms__line_resolve_all(&claimed, MS_OK);
+    ms__ticket_resolve(last, MS_OK);
 }
 
 int ms__line_wait(struct line *line, struct lock *lock, unsigned flags, int64_t deadline,

@@ -12,15 +12,6 @@
 
 #include "executor/wait.h"
 
-/* It lasts as long as the wait. */
-struct ticket {
-    TAILQ_ENTRY(ticket) peers; /* under the lock; the winner's once `served` */
-    struct strand *strand;
-    void *item;  /* what it gives, or where it takes */
-    bool listed; /* under the lock */
-    bool served; /* written by the wait's winner */
-};
-
 TAILQ_HEAD(line, ticket);
 
 #define WHOLE_LINE SIZE_MAX
@@ -51,13 +42,15 @@ static inline struct ticket *ms__line_claim(struct line *line) {
     return NULL;
 }
 
-/* Ends a whole line's waits in one pass, since its tickets may be many and cold. Each call claims
- * the next into `*held` and resolves the one that was there. The last is for after the unlock. */
-bool ms__line_pass_on(struct line *line, struct ticket **held, int result);
+/* For a ticket that the caller has claimed, or NULL. */
+static inline void ms__ticket_resolve(const struct ticket *ticket, int result) {
+    if (ticket) ms__wait_resolve(ticket->strand, result);
+}
 
-/* Claims up to `most` of the first tickets, and adds them to `claimed`. */
-void ms__line_claim_some(struct line *line, size_t most, struct line *claimed);
-void ms__line_resolve_all(struct line *claimed, int result);
+/* Claims up to `most` tickets in turn into `*held`, and resolves each one that was there. The last
+ * is for after the unlock. It is one pass, since they may be many and cold. False if none waited.
+ */
+bool ms__line_pass_on(struct line *line, size_t most, struct ticket **held, int result);
 
 /* Under `lock`, which it releases: ends that many waits with MS_OK. */
 void ms__line_wake(struct line *line, size_t most, struct lock *lock);

@@ -6,6 +6,7 @@
 #include "executor/linger.h"
 
 #include <mstasks/frames.h>
+#include <sys/queue.h>
 
 /* What a strand waits for, as dumps show it. */
 enum __attribute__((packed)) awaited_kind {
@@ -20,6 +21,15 @@ enum __attribute__((packed)) awaited_kind {
 struct failures {
     struct failure pending; /* from ms_fail() */
     struct failure last;    /* for ms_last_failure() */
+};
+
+/* A place in a line, for as long as a wait lasts; see line.h. */
+struct ticket {
+    TAILQ_ENTRY(ticket) peers; /* under the line's lock */
+    struct strand *strand;
+    void *item;  /* what it gives, or where it takes */
+    bool listed; /* likewise */
+    bool served; /* written by the wait's winner */
 };
 
 /* What a strand seldom needs. A fiber keeps it at the base of its stack. */
@@ -60,7 +70,8 @@ struct strand {
     uint64_t awaited;        /* of `awaited_kind` */
     /* What a wait lists itself with. The call then needs no frame while it is parked, and those who
      * walk the list touch no cold stack. */
-    void *listing[6];
+    struct ticket ticket;
+    struct line *line;
     struct ms_runtime *awaited_runtime; /* of an owner or a task that it awaits */
     struct trampoline *trampoline;      /* the innermost run of an effect, or NULL */
     struct strand *lender;              /* whose task-local data it uses instead, or NULL */

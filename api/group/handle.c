@@ -40,27 +40,27 @@ static void free_handle(ms_task *handle) {
 }
 
 /* Under the lock. ms_group_next() no longer waits for one more handle. */
-static void count_settled(ms_group *group, struct line *woken) {
+static void count_settled(ms_group *group, struct ticket **woken) {
     group->handles_settled++;
     if (TAILQ_EMPTY(&group->next_waiters)) return;
     const bool is_last = group->handles_settled == LOAD(&group->handles_taken);
-    ms__line_claim_some(&group->next_waiters, is_last ? WHOLE_LINE : 1, woken);
+    ms__line_pass_on(&group->next_waiters, is_last ? WHOLE_LINE : 1, woken, MS_OK);
 }
 
 bool ms__handle_finish(ms_task *handle, bool completed, void *value) {
     ms_group *group = handle->group;
-    struct line woken = TAILQ_HEAD_INITIALIZER(woken);
+    struct ticket *woken = NULL;
     ms__lock(&group->lock);
     const bool wanted = handle->state == UNFINISHED;
     if (wanted) {
         handle->value = value;
-        ms__line_claim_some(&handle->joiners, WHOLE_LINE, &woken);
+        ms__line_pass_on(&handle->joiners, WHOLE_LINE, &woken, MS_OK);
         TAILQ_INSERT_TAIL(&group->finished, handle, peers);
         STORE(&handle->state, completed ? COMPLETED : INCOMPLETE);
         count_settled(group, &woken);
     }
     ms__unlock(&group->lock);
-    ms__line_resolve_all(&woken, MS_OK);
+    ms__ticket_resolve(woken, MS_OK);
     if (!wanted) free_handle(handle);
     return wanted;
 }
@@ -105,7 +105,7 @@ ms_id ms_task_id(const ms_task *task) {
 void ms_task_release(ms_task *task) {
     if (!task) return;
     ms_group *group = task->group;
-    struct line woken = TAILQ_HEAD_INITIALIZER(woken);
+    struct ticket *woken = NULL;
     ms__lock(&group->lock);
     const bool finished = task->state != UNFINISHED;
     if (finished) {
@@ -115,7 +115,7 @@ void ms_task_release(ms_task *task) {
         count_settled(group, &woken);
     }
     ms__unlock(&group->lock);
-    ms__line_resolve_all(&woken, MS_OK);
+    ms__ticket_resolve(woken, MS_OK);
     if (finished) free_handle(task);
 }
 

@@ -99,11 +99,11 @@ void ms_channel_close(ms_channel *channel) {
     ms__lock(&channel->station.lock);
     channel->closed = true;
     ms__station_show(&channel->station); /* before any waiter goes on */
-    while (ms__line_pass_on(&channel->station.lines[TAKERS], &receiver, MS_END_OF_STREAM)) continue;
-    while (ms__line_pass_on(&channel->station.lines[GIVERS], &sender, -EPIPE)) continue;
+    ms__line_pass_on(&channel->station.lines[TAKERS], WHOLE_LINE, &receiver, MS_END_OF_STREAM);
+    ms__line_pass_on(&channel->station.lines[GIVERS], WHOLE_LINE, &sender, -EPIPE);
     ms__station_unlock(&channel->station);
-    if (receiver) ms__wait_resolve(receiver->strand, MS_END_OF_STREAM);
-    if (sender) ms__wait_resolve(sender->strand, -EPIPE);
+    ms__ticket_resolve(receiver, MS_END_OF_STREAM);
+    ms__ticket_resolve(sender, -EPIPE);
 }
 
 /* Under the lock, so that the descriptor's changes keep their order and none follows the destroy.

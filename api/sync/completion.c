@@ -26,7 +26,7 @@ bool ms_completion_complete(ms_completion *completion, void *value) {
     const bool first = !completion->is_complete;
     if (first) completion->value = value;
     completion->is_complete = true;
-    while (ms__line_pass_on(&completion->station.lines[TAKERS], &served, MS_OK))
+    while (ms__line_pass_on(&completion->station.lines[TAKERS], 1, &served, MS_OK))
         deliver(served->item, value);
     ms__station_leave(&completion->station, ms__current(), served);
     return first;

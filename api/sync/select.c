@@ -75,7 +75,9 @@ static int wait_for_any(struct selection *selection, int64_t deadline) {
         if (entry->ticket.served) {
             selection->chosen = what;
         } else {
-            ms__station_withdraw(what->object, actions[what->kind]->side, &entry->ticket);
+            struct station *station = what->object;
+            ms__station_withdraw(station, &station->lines[actions[what->kind]->side],
+                                 &entry->ticket);
         }
     }
     return result;

@@ -26,17 +26,16 @@ bool ms__station_check_deserted(struct station *station, const char *where) {
     return deserted;
 }
 
-void ms__station_withdraw(struct station *station, enum side side, struct ticket *ticket) {
+void ms__station_withdraw(struct station *station, struct line *line, struct ticket *ticket) {
     ms__lock(&station->lock);
-    ms__line_leave(&station->lines[side], ticket);
+    ms__line_leave(line, ticket);
     ms__station_unlock(station);
 }
 
 int ms__station_give_up(struct strand *strand, int result) {
-    struct listing *listing = ms__listing_of(strand);
-    if (!listing->ticket.served) {
+    if (!strand->ticket.served) {
         struct station *station = (void *)strand->awaited; /* NOLINT(performance-no-int-to-ptr) */
-        ms__station_withdraw(station, listing->side, &listing->ticket);
+        ms__station_withdraw(station, strand->line, &strand->ticket);
     }
     return result;
 }

@@ -57,18 +57,7 @@ static inline void ms__station_leave(struct station *station, struct strand *str
 }
 
 /* For a ticket whose wait has ended without its being served. */
-void ms__station_withdraw(struct station *station, enum side side, struct ticket *ticket);
-
-/* A call's place in line. It is in the strand, so that the call can end in the switch. */
-struct __attribute__((may_alias)) listing {
-    struct ticket ticket;
-    enum side side;
-};
-_Static_assert(sizeof(struct listing) <= sizeof((struct strand *)0)->listing, "a strand has room");
-
-static inline struct listing *ms__listing_of(struct strand *strand) {
-    return (struct listing *)strand->listing;
-}
+void ms__station_withdraw(struct station *station, struct line *line, struct ticket *ticket);
 
 int ms__station_give_up(struct strand *strand, int result);
 
@@ -76,11 +65,10 @@ int ms__station_give_up(struct strand *strand, int result);
 static ALWAYS_INLINE int ms__station_wait(struct station *station, enum side side, void *item,
                                           struct strand *strand, ms_duration timeout,
                                           const char *where) {
-    struct listing *listing = ms__listing_of(strand);
-    listing->side = side;
+    strand->line = &station->lines[side];
     ms__will_await(strand, AWAITS_OBJECT, (uintptr_t)station);
     strand->on_failure = ms__station_give_up;
-    ms__line_join(&station->lines[side], &listing->ticket, strand, item);
+    ms__line_join(strand->line, &strand->ticket, strand, item);
     ms__wait_begin(strand, WAIT_CANCELLABLE, where);
     ms__station_unlock(station);
     return ms__suspend(strand, ms__deadline_of(strand, timeout));

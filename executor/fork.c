@@ -3,9 +3,9 @@
  * them, and all but the oldest of them cost no fence, no atomic instruction and no record.
  *
  * The fiber changes `top` and then reads `are_private`; unless that is set, it comes here. A fork
- * that has come here and stays private sets it, and makes the fiber its worker's `forker`, for as
- * long as its two halves take. To the protocol of idle.c a `forker` is like a queued job, so no
- * fork stays hidden while a worker sleeps.
+ * that has come here and stays private sets it, and makes the fiber its worker's `forker`, until
+ * both halves are over, or the fiber is asked or leaves its worker or its scope. To the protocol of
+ * idle.c a `forker` is like a queued job, so no fork stays hidden while a worker sleeps.
  *
  * A worker that searches asks, by clearing `are_private` under the victim's `fork_lock`. At its
  * next fork or join the fiber then makes all of its forks public. That may be far off, so a worker
@@ -161,8 +161,9 @@ void ms_private_fork_in_full(ms_action_fn first, void *first_arg) {
     /* Not the task's own scope: in a callback of its `finish`, that has left the tree for good. */
     ms__scope_link(fiber->strand.scope);
     const bool is_asked = stop_hiding(fiber);
-    if (!is_asked && frame->outer && frame->outer == fiber->newest_public_fork &&
-        fiber->runtime->can_fence_others) {
+    /* A seed draws from every fork, and replays alike whether or not membarrier is allowed. */
+    const bool may_hide = fiber->runtime->can_fence_others && !fiber->runtime->settings.seed;
+    if (may_hide && !is_asked && frame->outer && frame->outer == fiber->newest_public_fork) {
         hide(fiber);
     } else {
         ms__fork_publish(fiber);
@@ -172,7 +173,7 @@ void ms_private_fork_in_full(ms_action_fn first, void *first_arg) {
 }
 
 void ms__fork_abandon(struct strand *strand, const struct ms_private_fork *kept) {
-    if (strand->forks.top) stop_hiding(ms__fiber_of(strand));
+    if (strand->is_fiber) stop_hiding(ms__fiber_of(strand));
     while (strand->forks.top != kept) {
         STORE(&strand->forks.top, strand->forks.top->outer);
         const struct ending ending = settle(ms__fiber_of(strand));

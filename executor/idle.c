@@ -32,7 +32,7 @@ enum {
      * job at a time. This lets a batch gather. */
     ROUND_NS = 2000,
     /* While a worker passes single jobs to itself, one searcher stays on watch with naps this long,
-     * so that it is not woken for each of them. A job from outside the workers ends the nap. */
+     * so that it is not woken for each of them. A push to a lane with no worker ends the nap. */
     NAP_NS = 100000,
     /* A worker whose last wait for work was longer looks only once before it sleeps again. */
     SPARSE_NS = 100000,

@@ -20,6 +20,7 @@
 #define pthread_join model_pthread_join
 #define pthread_mutex_lock model_pthread_mutex_lock
 #define pthread_mutex_unlock model_pthread_mutex_unlock
+#define sched_getcpu model_sched_getcpu
 #define sched_yield model_sched_yield
 #define syscall model_syscall
 

@@ -22,7 +22,7 @@ struct ms_private_fork {
 /* A task's unjoined forks. */
 struct ms_private_forks {
     struct ms_private_fork *top;
-    bool are_private; /* the newest is, so that a fork or a join needs no call */
+    bool are_private; /* so a fork or a join needs no call */
 };
 
 MS_BEGIN_DECLS

@@ -73,6 +73,10 @@ long model_syscall(long number, ...) {
     return result;
 }
 
+int model_sched_getcpu(void) {
+    return 0;
+}
+
 int model_sched_yield(void) {
     spin(CALLER);
     return 0;

@@ -40,6 +40,25 @@ static void reduce(struct round *round, int64_t begin, int64_t end) {
     check(sum == (uint64_t)(end * end - begin * begin));
 }
 
+struct subtree {
+    int64_t *tallies, leaves;
+};
+
+static void fork_leaves(void *arg) {
+    const struct subtree *tree = arg;
+    if (tree->leaves > 1) {
+        struct subtree left = {tree->tallies, tree->leaves / 2};
+        struct subtree right = {tree->tallies + left.leaves, tree->leaves - left.leaves};
+        require(ms_parallel_invoke(fork_leaves, &left, fork_leaves, &right));
+    } else if (tree->leaves == 1) {
+        add_to_tally(tree->tallies);
+    }
+}
+
+static void invoke(struct round *round, int64_t begin, int64_t end) {
+    fork_leaves(&(struct subtree){round->tallies + begin, end - begin});
+}
+
 struct cursor {
     int64_t *next, *end;
 };
@@ -88,6 +107,7 @@ static void stop_sleepers(struct round *round) {
 #define PARALLEL(driver, work) .drive = (driver), .setting = (work), .takes_no_runtime = true
 
 const struct feature loop_features[] = {
+    {"invoke", "a leaf of a tree of ms_parallel_invoke", PARALLEL(invoke, EVEN)},
     {"for_even", "an index of ms_parallel_for", PARALLEL(loop, EVEN)},
     {"for_skewed", "the same, 1/16 has 3/4 of the work", PARALLEL(loop, SKEWED)},
     {"reduce_even", "an index of ms_parallel_reduce", PARALLEL(reduce, EVEN)},

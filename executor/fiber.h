@@ -68,21 +68,6 @@ static inline void ms__fiber_prefetch(const struct fiber *fiber) {
     PREFETCH(&fiber->job);
 }
 
-/* Loads what a fiber needs to go on and to end: its records, the frames that it returns through,
- * and those that its end will make. The caller has taken it from a queue. */
-static inline void ms__fiber_warm(const struct fiber *fiber) {
-    enum { SMALLEST_PAGE = 4096 };
-    const char *frames = LOAD(&fiber->context.stack_pointer);
-    if (!frames) return;
-    ms__touch(frames);
-    ms__touch(frames + CACHE_LINE);
-    /* The page below may be the guard. */
-    ms__touch((uintptr_t)frames % SMALLEST_PAGE < CACHE_LINE ? frames : frames - CACHE_LINE);
-    if (fiber->timer) ms__touch(fiber->timer);
-    /* A task leaves the tree before its `finish`, which may free the record and then wait. */
-    if (fiber->scope.linked) ms__touch(fiber->task);
-}
-
 /* The class that holds `size`, which is at most MS_MAX_STACK_SIZE. */
 unsigned ms__stack_class_for(size_t size);
 

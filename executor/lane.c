@@ -1,6 +1,7 @@
 #include "executor/lane.h"
 
-#include "executor/steal.h"
+#include "executor/runtime.h"
+#include "executor/warm.h"
 
 #include <stdlib.h>
 

@@ -28,13 +28,12 @@ int ms__line_wait(struct line *line, struct lock *lock, unsigned flags, int64_t 
         ms__forget_awaited(strand);
         return MS_OK;
     }
-    struct ticket ticket;
     ms__wait_begin(strand, flags, where);
-    ms__line_join(line, &ticket, strand, NULL);
+    ms__line_join(line, &strand->ticket, strand, NULL);
     ms__unlock(lock);
     const int result = ms__wait(strand, deadline);
     ms__lock(lock);
-    ms__line_leave(line, &ticket);
+    ms__line_leave(line, &strand->ticket);
     return result;
 }
 

@@ -101,10 +101,15 @@ static NOINLINE void end_returned_task(struct fiber *fiber, int result) {
     find_next_task(fiber);
 }
 
+static NOINLINE void note_where_frames_end(struct fiber *fiber) {
+    fiber->strand.frames_end = (uint16_t)(uintptr_t)__builtin_frame_address(0);
+}
+
 static NOINLINE _Noreturn void run_tasks(struct fiber *fiber) {
     /* So that a task's frames begin with a line, and take the fewest. */
     OWN_LINE volatile char aligner = 0;
     (void)aligner;
+    note_where_frames_end(fiber);
     for (;;) end_returned_task(fiber, begin_task(fiber));
 }
 

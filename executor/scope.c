@@ -128,6 +128,23 @@ static void prefetch_after(const struct scope *holder, const struct scope *child
     ms__fiber_prefetch(LOAD_RELAXED(&CONTAINER(child, struct fiber, scope)->ahead));
 }
 
+/* Under the branch's lock: fetches the first scope inside each of the next few tasks, and gives
+ * their number. Those scopes are on cold pages, whose misses overlap only in a tight loop. */
+static NOINLINE unsigned prefetch_inside_next(struct scope *task) {
+    enum { MOST = 2 * PREFETCH_DISTANCE };
+    const struct scope *inner[MOST];
+    unsigned count = 0;
+    for (; count < MOST && (task = LIST_NEXT(task, siblings)); count++) {
+        ms__fiber_prefetch(LOAD_RELAXED(&CONTAINER(task, struct fiber, scope)->ahead));
+        if (!ms__try_lock(&task->lock)) break;
+        inner[count] = LIST_EMPTY(&task->children) ? task : LIST_FIRST(&task->children);
+        ms__unlock(&task->lock);
+    }
+    for (unsigned i = 0; i < count; i++) PREFETCH(inner[i]);
+    for (unsigned i = 0; i < count; i++) PREFETCH(&inner[i]->parent);
+    return count;
+}
+
 /* Under the holder's lock. It is the canceller's last touch of `scope`. */
 static void take_out_cancelled(struct scope *scope) {
     LIST_REMOVE(scope, siblings);
@@ -137,11 +154,14 @@ static void take_out_cancelled(struct scope *scope) {
 /* The tree may be deeper than a stack, so this does not recurse. */
 void ms__scope_cancel(struct scope *top) {
     begin_cancel(top);
+    unsigned fetched = 0;
     for (struct scope *scope = top;;) {
         struct scope *child = LIST_FIRST(&scope->children);
         if (child) {
             prefetch_after(scope, child);
             begin_cancel(child);
+            if (scope->kind == SCOPE_BRANCH && UNLIKELY(!LIST_EMPTY(&child->children)))
+                fetched = fetched ? fetched - 1 : prefetch_inside_next(child);
             scope = child;
             continue;
         }

@@ -3,6 +3,7 @@
 #include "executor/fork.h"
 #include "executor/idle.h"
 #include "executor/io/reactor.h"
+#include "executor/warm.h"
 
 #include <sys/param.h>
 
@@ -10,27 +11,6 @@ struct batch {
     unsigned count;
     struct link *links[BATCH_SIZE];
 };
-
-/* Jobs that have waited in a queue are cold. Their misses overlap here, where nobody else can take
- * them, and so do the page walks for their stacks. */
-void ms__prefetch_jobs(struct link *const *links, unsigned count) {
-    for (unsigned i = 0; i < count; i++) ms__touch(links[i]);
-    for (unsigned i = 0; i < count; i++) {
-        const struct job *job = (struct job *)links[i];
-        if (!job->role) {
-            ms__fiber_warm(CONTAINER(job, struct fiber, job));
-        } else if (job->role->prefetch) {
-            job->role->prefetch((const struct task *)job);
-        }
-    }
-}
-
-void ms__prefetch_next_fibers(const struct link *link) {
-    const struct job *job = (const struct job *)link;
-    if (job->role) return;
-    const struct fiber *ahead = LOAD_RELAXED(&CONTAINER(job, struct fiber, job)->ahead);
-    if (ahead) PREFETCH(&ahead->job);
-}
 
 /* Queues the batch from `first` on. Nobody could see it in transit, so sleepers are told again. */
 static void queue_ready(struct worker *worker, const struct batch *batch, unsigned first) {

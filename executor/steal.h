@@ -9,9 +9,6 @@
 
 enum { FAIR_TURN = 32, RARE_TURN = 1024 };
 
-void ms__prefetch_jobs(struct link *const *links, unsigned count);
-void ms__prefetch_next_fibers(const struct link *link);
-
 struct job *ms__fair_job(struct worker *worker);
 struct job *ms__remaining_job(struct worker *worker);
 

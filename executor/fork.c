@@ -94,7 +94,7 @@ static bool publish(struct fiber *fiber, struct worker *worker) {
     return any;
 }
 
-/* Waits out a raid, after which no other thread touches the list. False if it hid nothing. */
+/* Waits out a raid, after which no other thread touches the list. False if it was not hiding. */
 static bool stop_hiding(struct fiber *fiber) {
     struct worker *worker = ms__worker_of(fiber);
     if (!LOAD(&worker->forker)) return false;

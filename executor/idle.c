@@ -259,11 +259,10 @@ static bool has_few_quick_timers(const struct worker *worker) {
     return worker->fired_at && worker->is_quick && worker->haul > 0 && worker->haul <= FEW_TIMERS;
 }
 
-/* It changes when a child leaves a short deque that is not private. */
 static uint32_t sum_of_deque_versions(const ms_runtime *runtime) {
     uint32_t sum = 0;
     for (unsigned i = 0; i < ms__worker_threads(runtime); i++)
-        sum += (uint32_t)LOAD_RELAXED(&runtime->workers[i].children.ends);
+        sum += ms__deque_version(&runtime->workers[i].children);
     return sum;
 }
 

@@ -46,6 +46,12 @@ static inline uint64_t ms__deque_next_version(uint64_t ends) {
     return (ends & ~(uint64_t)UINT32_MAX) | (uint32_t)(ends + 1);
 }
 
+/* It changes with each steal, and with each pop from a short deque by an owner that is not alone.
+ */
+static inline uint32_t ms__deque_version(const struct deque *deque) {
+    return (uint32_t)LOAD_RELAXED(&deque->ends);
+}
+
 /* Exact up to the deque's size. */
 static inline unsigned ms__deque_length(const struct deque *deque) {
     return ms__backlog_is_empty(&deque->spilled) ? ms__deque_span(LOAD(&deque->ends)) : DEQUE_SIZE;

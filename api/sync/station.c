@@ -10,8 +10,8 @@ void *ms__station_create(size_t size) {
     /* The padding keeps it off the lines of the next one, and is faster than aligned_alloc(). */
     struct station *station = malloc(size + CACHE_LINE - alignof(max_align_t));
     if (!station) return NULL;
-    explicit_bzero(station,
-                   size); /* gcc would turn memset into calloc, which has no thread cache */
+    /* gcc would turn memset into calloc, which has no cache for each thread. */
+    explicit_bzero(station, size);
     TAILQ_INIT(&station->lines[TAKERS]);
     TAILQ_INIT(&station->lines[GIVERS]);
     return station;

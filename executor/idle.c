@@ -259,11 +259,15 @@ static bool has_few_quick_timers(const struct worker *worker) {
     return worker->fired_at && worker->is_quick && worker->haul > 0 && worker->haul <= FEW_TIMERS;
 }
 
-static uint32_t sum_of_deque_versions(const ms_runtime *runtime) {
-    uint32_t sum = 0;
+/* Whether a worker that is still busy has run children since the last call. Those were over sooner
+ * than the caller could wake for them, and so will the next be. But no nap watches the sockets. */
+static bool has_missed_children(const ms_runtime *runtime, uint32_t *versions) {
+    const uint32_t before = *versions;
+    *versions = 0;
     for (unsigned i = 0; i < ms__worker_threads(runtime); i++)
-        sum += ms__deque_version(&runtime->workers[i].children);
-    return sum;
+        *versions += ms__deque_version(&runtime->workers[i].children);
+    const unsigned idle = LOAD(&runtime->sleeping) + LOAD(&runtime->searching);
+    return *versions != before && idle < runtime->worker_count && !LOAD(&runtime->reactor);
 }
 
 struct job *ms__await_job(struct worker *worker) {
@@ -287,12 +291,7 @@ struct job *ms__await_job(struct worker *worker) {
             return job;
         }
         worker->fired_at = 0;
-        /* Children that came and went while it rested are over sooner than it could wake for them.
-         * But nobody watches the sockets from a nap. */
-        const uint32_t versions_before = versions;
-        versions = sum_of_deque_versions(runtime);
-        if (rested && versions != versions_before && !LOAD(&runtime->reactor))
-            worker->left_a_job = true;
+        worker->left_a_job |= has_missed_children(runtime, &versions) && rested;
     }
     return NULL;
 }

@@ -46,8 +46,7 @@ static inline uint64_t ms__deque_next_version(uint64_t ends) {
     return (ends & ~(uint64_t)UINT32_MAX) | (uint32_t)(ends + 1);
 }
 
-/* It changes with each steal, and with each pop from a short deque by an owner that is not alone.
- */
+/* Each steal changes it, and each pop from a short deque by an owner that is not alone. */
 static inline uint32_t ms__deque_version(const struct deque *deque) {
     return (uint32_t)LOAD_RELAXED(&deque->ends);
 }

@@ -122,9 +122,8 @@ void ms__set_last_failure(struct strand *strand, struct failure *failure) {
 }
 
 int ms__note_result(int result) {
-    struct strand *strand = ms__current();
-    if (LIKELY(result == MS_OK && !strand->has_failures)) return MS_OK;
     const bool cancelled = result == MS_CANCELLED || result == MS_TIMEOUT;
+    struct strand *strand = ms__current();
     return ms__note_ending(strand, &(struct ending){.result = result}, cancelled,
                            strand->fail_count);
 }

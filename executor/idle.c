@@ -262,12 +262,13 @@ static bool has_few_quick_timers(const struct worker *worker) {
 /* Whether a worker that is still busy has run children since the last call. Those were over sooner
  * than the caller could wake for them, and so will the next be. But no nap watches the sockets. */
 static bool has_missed_children(const ms_runtime *runtime, uint32_t *versions) {
+    if (LOAD(&runtime->reactor)) return false;
     const uint32_t before = *versions;
     *versions = 0;
     for (unsigned i = 0; i < ms__worker_threads(runtime); i++)
         *versions += ms__deque_version(&runtime->workers[i].children);
     const unsigned idle = LOAD(&runtime->sleeping) + LOAD(&runtime->searching);
-    return *versions != before && idle < runtime->worker_count && !LOAD(&runtime->reactor);
+    return *versions != before && idle < runtime->worker_count;
 }
 
 struct job *ms__await_job(struct worker *worker) {

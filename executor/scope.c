@@ -130,12 +130,12 @@ static void prefetch_after(const struct scope *holder, const struct scope *child
 
 /* Under the branch's lock: fetches the first scope inside each of the next few tasks, and gives
  * their number. Those scopes are on cold pages, whose misses overlap only in a tight loop. */
-static NOINLINE unsigned prefetch_inside_next(struct scope *task) {
+static NOINLINE unsigned prefetch_inside_next(const struct scope *branch, struct scope *task) {
     enum { MOST = 2 * PREFETCH_DISTANCE };
     const struct scope *inner[MOST];
     unsigned count = 0;
     for (; count < MOST && (task = LIST_NEXT(task, siblings)); count++) {
-        ms__fiber_prefetch(LOAD_RELAXED(&CONTAINER(task, struct fiber, scope)->ahead));
+        prefetch_after(branch, task);
         if (!ms__try_lock(&task->lock)) break;
         inner[count] = LIST_EMPTY(&task->children) ? task : LIST_FIRST(&task->children);
         ms__unlock(&task->lock);
@@ -161,7 +161,7 @@ void ms__scope_cancel(struct scope *top) {
             prefetch_after(scope, child);
             begin_cancel(child);
             if (scope->kind == SCOPE_BRANCH && UNLIKELY(!LIST_EMPTY(&child->children)))
-                fetched = fetched ? fetched - 1 : prefetch_inside_next(child);
+                fetched = fetched ? fetched - 1 : prefetch_inside_next(scope, child);
             scope = child;
             continue;
         }

@@ -28,7 +28,7 @@ struct ticket {
     TAILQ_ENTRY(ticket) peers; /* under the line's lock */
     struct strand *strand;
     void *item;  /* what it gives, or where it takes */
-    bool listed; /* likewise */
+    bool listed; /* under the line's lock */
     bool served; /* written by the wait's winner */
 };
 

@@ -121,8 +121,7 @@ int ms_group_open(ms_runtime *runtime, ms_duration timeout, ms_group **opened) {
     explicit_bzero(group, sizeof *group); /* gcc would turn memset into a slow string instruction */
     group->time_allowed = timeout.ns;
     group->needs_timeout_start = timeout.ns != NO_DEADLINE;
-    if (group->needs_timeout_start &&
-        !ms__timeout_reserve(&group->timeout, runtime, &group->owner.scope, timeout.ns)) {
+    if (!ms__timeout_reserve(&group->timeout, runtime, &group->owner.scope, timeout.ns)) {
         free(group);
         return -ENOMEM;
     }

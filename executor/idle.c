@@ -44,6 +44,11 @@ static int64_t system_now(void) {
     return ms__system_time(CLOCK_MONOTONIC);
 }
 
+static int64_t end_of_nap(int64_t deadline) {
+    const int64_t end = system_now() + NAP_NS;
+    return MIN(deadline, end);
+}
+
 static uint64_t *word_of(struct worker *worker) {
     return &worker->lane.runtime->sleepers[worker->lane.index / 64];
 }
@@ -176,7 +181,7 @@ static bool sleep_until(struct worker *worker, int64_t deadline) {
     FETCH_ADD(&runtime->sleeping, 1);
     FETCH_OR(word_of(worker), bit_of(worker));
     FETCH_SUB(&runtime->searching, 1);
-    if (!expose_queues(runtime)) deadline = MIN(deadline, system_now() + NAP_NS);
+    if (!expose_queues(runtime)) deadline = end_of_nap(deadline);
     const bool stays_up = is_called_for(worker) || ms__any_job(runtime) ||
                           ms__virtual_is_due(runtime) || ms__fork_raid(worker);
     if (stays_up && claim_to_search(worker)) return false;
@@ -187,7 +192,7 @@ static bool sleep_until(struct worker *worker, int64_t deadline) {
 /* The caller stays counted as searching, so a job that it misses only waits until the end. */
 static void nap(ms_runtime *runtime, int64_t deadline) {
     STORE(&runtime->napping, 1);
-    ms__futex_wait(&runtime->napping, 1, MIN(deadline, system_now() + NAP_NS));
+    ms__futex_wait(&runtime->napping, 1, end_of_nap(deadline));
     STORE(&runtime->napping, 0);
 }
 

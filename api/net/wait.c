@@ -50,7 +50,8 @@ int ms__request_withdraw(struct request *request, int woken) {
 static int pause_on(struct endpoint *endpoint, const struct patience *patience, unsigned earlier) {
     static const struct io_kind deaf = {0};
     const int64_t pause = MIN((int64_t)FIRST_PAUSE_NS << MIN(earlier, 31), LONGEST_PAUSE_NS);
-    const int64_t deadline = MIN(patience->deadline, ms__deadline_for(patience->strand, pause));
+    const int64_t pause_end = ms__deadline_for(patience->strand, pause);
+    const int64_t deadline = MIN(patience->deadline, pause_end);
     const struct io io = {.kind = &deaf, .endpoint = endpoint, .seen = LOAD(&endpoint->edges)};
     int result = ms__await_edge(&io, patience, deadline);
     if (result == IO_BACK_OFF) {

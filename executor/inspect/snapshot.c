@@ -58,8 +58,8 @@ static void read_frozen(struct snapshot *snapshot, struct node *node, const stru
     if (node->awaited_kind == AWAITS_MUTEX) node->holder = LOAD_RELAXED((ms_id *)node->awaited);
     node->cancelled = ms__scope_cancelled(&fiber->scope);
     const int64_t deadline = earliest_deadline(fiber);
-    if (deadline != NO_DEADLINE)
-        node->time_left = MAX(deadline - ms__clock_now(&runtime->timers.clock), 0);
+    const int64_t now = ms__clock_now(&runtime->timers.clock);
+    if (deadline != NO_DEADLINE) node->time_left = MAX(deadline - now, 0);
     const char *top = fiber->stack.bottom + runtime->stack_classes[fiber->stack_class].stacks.size;
     node->backtrace = ms__backtrace_of(&snapshot->backtraces, &fiber->context, top);
     snapshot->is_partial |= !node->backtrace;
@@ -93,7 +93,8 @@ static void add_task(struct snapshot *snapshot, struct fiber *fiber, int64_t now
     ms__unlock(&fiber->scope.lock);
     if (!read_parked(snapshot, node, fiber)) read_unparked(node, fiber);
     ms__note_age(fiber);
-    node->age = MAX(now - LOAD_RELAXED(&fiber->first_seen), 0);
+    const int64_t first_seen = LOAD_RELAXED(&fiber->first_seen);
+    node->age = MAX(now - first_seen, 0);
     if (LOAD(&fiber->id) == id) {
         snapshot->count++;
     } else {

@@ -126,8 +126,14 @@ void ms__fiber_give(struct worker *worker, struct fiber *fiber) {
         share(fiber, fiber, 1);
         return;
     }
-    if (UNLIKELY(worker->idle_fiber_count == WORKER_KEEPS))
-        ms__fibers_flush(worker, WORKER_KEEPS / 2);
+    /* A worker that has too many shares the newer half, which ends at `middle_fiber`. */
+    if (UNLIKELY(worker->idle_fiber_count == WORKER_KEEPS)) {
+        struct fiber *first = CONTAINER(worker->idle_fibers, struct fiber, job.link);
+        worker->idle_fibers = worker->middle_fiber->job.link.next;
+        worker->idle_fiber_count = WORKER_KEEPS / 2;
+        share(first, worker->middle_fiber, WORKER_KEEPS / 2);
+    }
+    if (worker->idle_fiber_count == WORKER_KEEPS / 2) worker->middle_fiber = fiber;
     push(&worker->idle_fibers, fiber);
     worker->idle_fiber_count++;
 }

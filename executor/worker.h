@@ -33,9 +33,10 @@ struct worker {
     unsigned victim;
     unsigned bias_reviewed_at; /* in ticks */
     struct context home;       /* the thread's own stack, where it searches and sleeps */
-    /* These three belong to whoever has leased the lane. */
+    /* These four belong to whoever has leased the lane. */
     unsigned idle_fiber_count;
     struct link *idle_fibers;
+    struct fiber *middle_fiber; /* of those; see ms__fiber_give() */
     struct pool_cache fiber_records;
 
     OWN_LINE struct lock fork_lock; /* see fork.c */

@@ -13,9 +13,14 @@ void ms__fifo_init(struct fifo *fifo) {
     ms__backlog_init(&fifo->overflow);
 }
 
+/* As ck_ring's single-producer enqueue, with one store of the tail for the batch. */
 static unsigned fill_ring(struct fifo *fifo, struct link *const *links, unsigned count) {
-    unsigned done = 0;
-    while (done < count && ck_ring_enqueue_spmc(&fifo->ring, fifo->slots, links[done])) done++;
+    const unsigned tail = LOAD_RELAXED(&fifo->ring.p_tail);
+    const unsigned room = FIFO_RING_SIZE - 1 - (tail - LOAD(&fifo->ring.c_head));
+    const unsigned done = MIN(count, room);
+    for (unsigned i = 0; i < done; i++)
+        STORE_RELAXED(&fifo->slots[(tail + i) % FIFO_RING_SIZE].value, links[i]);
+    STORE(&fifo->ring.p_tail, tail + done);
     return done;
 }
 

@@ -62,7 +62,7 @@ static inline struct fiber *ms__fiber_of(struct strand *strand) {
 }
 
 /* Fetches the lines that a cancel touches. `fiber` is only a guess, and may have been freed. */
-static inline void ms__fiber_prefetch(const struct fiber *fiber) {
+static ALWAYS_INLINE void ms__fiber_prefetch(const struct fiber *fiber) {
     if (!fiber) return;
     PREFETCH(&fiber->scope);
     PREFETCH(&fiber->job);

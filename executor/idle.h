@@ -14,14 +14,17 @@ static inline void ms__notify(ms_runtime *runtime) {
 
 void ms__end_nap(ms_runtime *runtime);
 
+/* Comes before the notice, for work that is in no worker's queue. */
+static inline void ms__note_injected(ms_runtime *runtime) {
+    if (!LOAD(&runtime->has_injected)) STORE(&runtime->has_injected, true);
+    if (UNLIKELY(LOAD(&runtime->napping))) ms__end_nap(runtime);
+}
+
 /* The fence and the notice for pushes to a lane's queue. */
 static inline void ms__announce(struct lane *lane) {
     ms__bias_fence(&lane->bias);
     ms_runtime *runtime = lane->runtime;
-    if (UNLIKELY(!lane->worker)) {
-        if (!LOAD(&runtime->has_injected)) STORE(&runtime->has_injected, true);
-        if (UNLIKELY(LOAD(&runtime->napping))) ms__end_nap(runtime);
-    }
+    if (UNLIKELY(!lane->worker)) ms__note_injected(runtime);
     ms__notify(runtime);
 }
 

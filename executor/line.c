@@ -23,7 +23,7 @@ int ms__line_wait(struct line *line, struct lock *lock, unsigned flags, int64_t 
     if ((flags & WAIT_CANCELLABLE) && strand->scope && !strand->scope->linked &&
         strand->scope->kind == SCOPE_TASK) {
         ms__unlock(lock);
-        ms__scope_link(strand->scope);
+        ms__scope_link_to_wait(strand->scope);
         ms__lock(lock);
         ms__forget_awaited(strand);
         return MS_OK;

@@ -54,6 +54,7 @@ static void drop_reference(struct owner *owner) {
     /* Whoever cancelled it, or retired its last task, may still be on the way out. */
     ms__lock_pass(&owner->scope.lock);
     ms__lock_pass(&owner->count.lock);
+    if (owner->branches) ms__sweep_forget(owner);
     free(owner->branches);
     owner->kind->free(owner);
 }

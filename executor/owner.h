@@ -26,11 +26,16 @@ struct owner_kind {
 
 enum { PREFETCH_DISTANCE = 16 };
 
-struct branch {
+struct task_list {
     OWN_LINE struct scope scope;
     /* Atomic, and only for prefetching: the fibers that linked last. */
     unsigned links;
     struct fiber *recent[PREFETCH_DISTANCE];
+};
+
+/* An owner's tasks that linked on one worker. Only `parents` is in the tree: see sweep.h. */
+struct branch {
+    struct task_list parents, leaves;
 };
 
 struct owner {
@@ -39,6 +44,9 @@ struct owner {
     const struct owner_kind *kind;
     struct branch *branches; /* atomic; one for each worker, or NULL */
     unsigned links;          /* under scope.lock */
+    /* Once it is cancelled, under the lock of the runtime's sweeps. */
+    unsigned branches_swept;
+    TAILQ_ENTRY(owner) to_sweep;
 
     ms_id id;
     ms_id opener;     /* the task whose scope keeps it, or 0 */

@@ -17,8 +17,7 @@ void ms__send_home(struct lane *lane, struct fiber *fiber) {
 void ms__resume_in_full(struct strand *waker, struct fiber *fiber) {
     struct lane *lane = ms__lane_enter(waker, fiber->strand.lane->runtime);
     struct worker *worker = lane->worker;
-    COUNT(&lane->wakes, 1);
-    if (ms__is_tracing(lane->runtime)) ms__trace_wake(lane, fiber);
+    ms__note_wake(lane, fiber);
     if (fiber->is_pinned && ms__worker_of(fiber) != worker) {
         ms__send_home(lane, fiber);
     } else if (!fiber->strand.resume_first) {

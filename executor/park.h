@@ -8,6 +8,11 @@
 /* Leaves the calling fiber until its wait is resolved, and returns as ms__wait(). */
 int ms__park(struct strand *strand, int64_t deadline);
 
+static inline void ms__note_wake(struct lane *lane, struct fiber *fiber) {
+    COUNT(&lane->wakes, 1);
+    if (ms__is_tracing(lane->runtime)) ms__trace_wake(lane, fiber);
+}
+
 void ms__resume_in_full(struct strand *waker, struct fiber *fiber);
 
 static ALWAYS_INLINE void ms__queue_resumed(struct lane *lane, struct fiber *fiber) {

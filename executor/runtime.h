@@ -6,6 +6,7 @@
 #include "executor/fiber.h"
 #include "executor/inspect/inspect.h"
 #include "executor/spares.h"
+#include "executor/sweep.h"
 #include "executor/trim.h"
 #include "executor/virtual.h"
 
@@ -65,6 +66,7 @@ struct ms_runtime {
     struct registry registries[REGISTRIES];
     struct pool task_pool, small_pool, fiber_pool;
     unsigned workers_initialised;
+    struct sweeps sweeps;
     struct trim trim;
     struct spares spares;
     struct blocking_pool blocking;

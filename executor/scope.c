@@ -38,39 +38,46 @@ static void grow_branches(struct owner *owner) {
     const unsigned count = owner->runtime->worker_count;
     struct branch *branches = aligned_alloc(CACHE_LINE, count * sizeof *branches);
     if (!branches) return;
+    ms__lock(&owner->scope.lock);
     for (unsigned i = 0; i < count; i++) {
-        branches[i] = (struct branch){.scope.kind = SCOPE_BRANCH};
-        insert(&owner->scope, &branches[i].scope);
+        branches[i] =
+            (struct branch){.parents.scope.kind = SCOPE_BRANCH, .leaves.scope.kind = SCOPE_BRANCH};
+        insert_locked(&owner->scope, &branches[i].parents.scope);
     }
     STORE(&owner->branches, branches);
+    ms__unlock(&owner->scope.lock);
 }
 
 /* Each fiber notes one that a cancel will reach a little after it. That lets the canceller, and
  * then whoever takes them from a queue's backlog, have many cache misses under way. */
-static void link_to_branch(struct branch *branch, struct scope *scope) {
+static void link_to_list(struct task_list *list, struct scope *scope) {
     struct fiber *fiber = CONTAINER(scope, struct fiber, scope);
-    struct fiber **recent = &branch->recent[LOAD_RELAXED(&branch->links) % PREFETCH_DISTANCE];
-    COUNT(&branch->links, 1);
+    struct fiber **recent = &list->recent[LOAD_RELAXED(&list->links) % PREFETCH_DISTANCE];
+    COUNT(&list->links, 1);
     STORE_RELAXED(&fiber->ahead, LOAD_RELAXED(recent));
     STORE_RELAXED(recent, fiber);
-    insert(&branch->scope, scope);
+    insert(&list->scope, scope);
 }
 
-static void link_task_of(struct owner *owner, struct scope *scope) {
+static void link_task_of(struct owner *owner, struct scope *scope, enum linking wanted) {
     struct branch *branches = LOAD(&owner->branches);
     if (branches) {
-        link_to_branch(&branches[scope->strand->lane->index % owner->runtime->worker_count], scope);
+        struct branch *branch =
+            &branches[scope->strand->lane->index % owner->runtime->worker_count];
+        scope->linked = wanted;
+        link_to_list(wanted == LINKED ? &branch->parents : &branch->leaves, scope);
     } else if (insert(&owner->scope, scope) == LINKS_BEFORE_BRANCHING) {
         grow_branches(owner);
     }
 }
 
-void ms__scope_enter_tree(struct scope *scope) {
+void ms__scope_enter_tree(struct scope *scope, enum linking wanted) {
     struct scope *parent = scope->parent;
     if (!parent || scope->kind == SCOPE_SHIELD) return;
-    scope->linked = true;
+    ms__scope_unlink(scope);
+    scope->linked = LINKED;
     if (parent->kind == SCOPE_OWNER && scope->kind == SCOPE_TASK) {
-        link_task_of(ms__owner_of(parent), scope);
+        link_task_of(ms__owner_of(parent), scope, wanted);
     } else {
         /* A parent that is another strand's was linked before it was shared. */
         if (parent->kind == SCOPE_TASK) ms__scope_link(parent);
@@ -102,7 +109,6 @@ void ms__scope_let_go(struct scope *keeper, struct owner *owner) {
 }
 
 void ms__scope_leave_tree(struct scope *scope) {
-    scope->linked = false;
     /* A canceller may hold the lock for long, but lets go of this scope as soon as it is through.
      */
     struct scope *holder;
@@ -121,9 +127,10 @@ static void begin_cancel(struct scope *scope) {
     if (scope->kind != SCOPE_OWNER) return;
     struct owner *owner = ms__owner_of(scope);
     if (owner->kind->on_cancel) owner->kind->on_cancel(owner);
+    if (LOAD(&owner->branches)) ms__sweep_later(owner);
 }
 
-static void prefetch_after(const struct scope *holder, const struct scope *child) {
+static ALWAYS_INLINE void prefetch_after(const struct scope *holder, const struct scope *child) {
     if (holder->kind != SCOPE_BRANCH) return;
     ms__fiber_prefetch(LOAD_RELAXED(&CONTAINER(child, struct fiber, scope)->ahead));
 }
@@ -145,12 +152,6 @@ static NOINLINE unsigned prefetch_inside_next(const struct scope *branch, struct
     return count;
 }
 
-/* Under the holder's lock. It is the canceller's last touch of `scope`. */
-static void take_out_cancelled(struct scope *scope) {
-    LIST_REMOVE(scope, siblings);
-    STORE(&scope->holder, NULL);
-}
-
 /* The tree may be deeper than a stack, so this does not recurse. */
 void ms__scope_cancel(struct scope *top) {
     begin_cancel(top);
@@ -170,7 +171,7 @@ void ms__scope_cancel(struct scope *top) {
         ms__unlock(&scope->lock);
         if (scope == top) return;
         struct scope *holder = LOAD_RELAXED(&scope->holder);
-        take_out_cancelled(scope);
+        ms__scope_take_out(scope);
         scope = holder;
     }
 }
@@ -179,21 +180,28 @@ void ms__scope_cancel(struct scope *top) {
 static void cancel_older_tasks(struct scope *holder, uint32_t epoch) {
     for (struct scope *child = LIST_FIRST(&holder->children), *next; child; child = next) {
         next = LIST_NEXT(child, siblings);
-        if (child->kind == SCOPE_BRANCH) {
-            ms__lock(&child->lock);
-            cancel_older_tasks(child, epoch);
-            ms__unlock(&child->lock);
-        } else if (child->seen != epoch) {
-            prefetch_after(holder, child);
-            ms__scope_cancel(child);
-            take_out_cancelled(child);
-        }
+        if (child->kind == SCOPE_BRANCH || child->seen == epoch) continue;
+        prefetch_after(holder, child);
+        ms__scope_cancel(child);
+        ms__scope_take_out(child);
     }
+}
+
+static void cancel_older_in_list(struct task_list *list, uint32_t epoch) {
+    ms__lock(&list->scope.lock);
+    cancel_older_tasks(&list->scope, epoch);
+    ms__unlock(&list->scope.lock);
 }
 
 void ms__scope_cancel_tasks(struct scope *scope) {
     ms__lock(&scope->lock);
-    cancel_older_tasks(scope, FETCH_ADD(&scope->cancels, SCOPE_EPOCH) + SCOPE_EPOCH);
+    const uint32_t epoch = FETCH_ADD(&scope->cancels, SCOPE_EPOCH) + SCOPE_EPOCH;
+    cancel_older_tasks(scope, epoch);
+    struct branch *branches = LOAD(&ms__owner_of(scope)->branches);
+    for (unsigned i = 0; branches && i < ms__owner_of(scope)->runtime->worker_count; i++) {
+        cancel_older_in_list(&branches[i].parents, epoch);
+        cancel_older_in_list(&branches[i].leaves, epoch);
+    }
     ms__unlock(&scope->lock);
 }
 

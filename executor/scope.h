@@ -7,7 +7,10 @@
  *
  * A task that never waits stays out of the tree: it watches its owner's word instead. It links
  * itself before its first wait or inner scope. Whoever links rereads the parent's word afterwards,
- * and a canceller sets that word before it reads the list, so one of the two sees the other. */
+ * and a canceller sets that word before it reads the list, so one of the two sees the other.
+ *
+ * A large owner has a branch for each worker. There, tasks that only wait are listed apart, and a
+ * cancel leaves them to sweep.h. */
 #ifndef MS_EXECUTOR_SCOPE_H
 #define MS_EXECUTOR_SCOPE_H
 
@@ -33,7 +36,8 @@ struct scope {
         SCOPE_OWNER,
         SCOPE_BRANCH
     } kind;
-    bool linked;             /* has entered the tree; its strand only */
+    /* How it has entered the tree; its strand only. */
+    enum __attribute__((packed)) linking { UNLINKED, LINKED_AS_LEAF, LINKED } linked;
     uint32_t seen;           /* the scope is cancelled once *watched differs from this */
     uint32_t *watched;       /* the parent's `cancels`, or else its own `seen` */
     struct scope *parent;    /* what it runs under, or NULL */
@@ -58,17 +62,30 @@ static inline void ms__scope_adopt(struct scope *scope, struct scope *parent) {
         parent && scope->strand && scope->kind != SCOPE_SHIELD ? &parent->cancels : &scope->seen;
 }
 
-void ms__scope_enter_tree(struct scope *scope);
+void ms__scope_enter_tree(struct scope *scope, enum linking wanted);
 void ms__scope_leave_tree(struct scope *scope);
 
 /* After this, a cancel above `scope` is pushed down to it. */
 static inline void ms__scope_link(struct scope *scope) {
-    if (UNLIKELY(!scope->linked)) ms__scope_enter_tree(scope);
+    if (UNLIKELY(scope->linked != LINKED)) ms__scope_enter_tree(scope, LINKED);
+}
+
+/* After this, a cancel above `scope` ends its strand's wait. */
+static inline void ms__scope_link_to_wait(struct scope *scope) {
+    if (UNLIKELY(!scope->linked)) ms__scope_enter_tree(scope, LINKED_AS_LEAF);
+}
+
+/* Under the holder's lock. It is a canceller's last touch of `scope`. */
+static inline void ms__scope_take_out(struct scope *scope) {
+    LIST_REMOVE(scope, siblings);
+    STORE(&scope->holder, NULL);
 }
 
 /* After this, no cancel from above touches `scope`. */
 static inline void ms__scope_unlink(struct scope *scope) {
-    if (scope->linked) ms__scope_leave_tree(scope);
+    if (!scope->linked) return;
+    scope->linked = UNLINKED;
+    if (LOAD(&scope->holder)) ms__scope_leave_tree(scope);
 }
 
 /* Links an owner under the scope that keeps it, and lists it there; and the reverse. */

@@ -41,9 +41,18 @@ static NOINLINE void empty_mailbox(struct worker *worker) {
     }
 }
 
-/* Takes one batch from each lane that has no worker. True if one of them may have more. */
+/* Queues a batch of the fibers that a cancel has left to the workers. False if there is none. */
+static NOINLINE bool take_swept(struct worker *worker) {
+    struct batch batch;
+    batch.count = ms__sweep(&worker->lane, batch.links);
+    queue_ready(worker, &batch, 0);
+    return batch.count;
+}
+
+/* Takes one batch from each lane that has no worker, and of the sweeps. True if there may be more.
+ */
 static bool take_injected(struct worker *worker) {
-    bool more = false;
+    bool more = LOAD(&worker->lane.runtime->sweeps.any) && take_swept(worker);
     struct lane *lane = &worker->lane.runtime->timer_lane;
     do {
         if (!ms__fifo_length(&lane->ready)) continue;
@@ -183,7 +192,9 @@ struct job *ms__remaining_job(struct worker *worker) {
         empty_mailbox(worker);
         return (struct job *)ms__fifo_pop(&worker->lane.ready, false);
     }
-    return ms__backlog_is_empty(&worker->children.spilled) ? NULL : take_spilled(worker);
+    if (!ms__backlog_is_empty(&worker->children.spilled)) return take_spilled(worker);
+    const bool has_swept = LOAD(&worker->lane.runtime->sweeps.any) && take_swept(worker);
+    return has_swept ? (struct job *)ms__fifo_pop(&worker->lane.ready, false) : NULL;
 }
 
 static NOINLINE void queue_children(struct worker *worker) {
@@ -221,6 +232,7 @@ struct job *ms__gather_for_yield(struct worker *worker, struct job *yielder) {
 }
 
 bool ms__any_job_but(ms_runtime *runtime, const struct worker *left_out) {
+    if (LOAD(&runtime->sweeps.any)) return true;
     const struct lane *lane = &runtime->timer_lane;
     do {
         if (ms__fifo_length(&lane->ready)) return true;

@@ -5,11 +5,16 @@
 
 #include <errno.h>
 
+bool ms__wait_claim_leaf(struct strand *strand) {
+    const uint32_t bits = WAIT_OPEN | WAIT_OF_LEAF;
+    if (!ms__wait_claim_if(strand, bits, bits)) return false;
+    if (LIKELY(!ms__scope_cancelled(&ms__fiber_of(strand)->scope))) return true;
+    ms__wait_resolve(strand, MS_CANCELLED);
+    return false;
+}
+
 void ms__interrupt(struct strand *strand, unsigned shields) {
-    const uint32_t word = WAIT_OPEN | WAIT_CANCELLABLE | shields << WAIT_SHIELDS_SHIFT;
-    if (ms__wait_claim_if(strand, ~(uint32_t)WAIT_PARKED, word)) {
-        ms__wait_resolve(strand, MS_CANCELLED);
-    }
+    if (ms__wait_claim_to_cancel(strand, shields)) ms__wait_resolve(strand, MS_CANCELLED);
 }
 
 bool ms__interrupt_with(struct strand *strand, int result) {

@@ -26,15 +26,24 @@ enum wait_flags {
     WAIT_JOIN = 2,
 };
 
-/* The word's bits, beside WAIT_CANCELLABLE. The highest count the shields around the wait. */
-enum { WAIT_OPEN = 2, WAIT_CLAIMED = 4, WAIT_DONE = 8, WAIT_PARKED = 16, WAIT_SHIELDS_SHIFT = 16 };
+/* The word's bits, beside WAIT_CANCELLABLE. The highest count the shields around the wait. A wait
+ * of a leaf may still be open after its cancel; see sweep.h. */
+enum {
+    WAIT_OPEN = 2,
+    WAIT_CLAIMED = 4,
+    WAIT_DONE = 8,
+    WAIT_PARKED = 16,
+    WAIT_OF_LEAF = 32,
+    WAIT_SHIELDS_SHIFT = 16
+};
 
 /* `where` names the public call, for dumps. */
 static inline void ms__wait_begin(struct strand *strand, unsigned flags, const char *where) {
     uint32_t word = WAIT_OPEN | (flags & WAIT_CANCELLABLE);
     struct scope *scope = strand->scope;
     if ((flags & WAIT_CANCELLABLE) && LIKELY(scope)) {
-        ms__scope_link(scope);
+        ms__scope_link_to_wait(scope);
+        if (scope->linked == LINKED_AS_LEAF) word |= WAIT_OF_LEAF;
         word |= (uint32_t)scope->shields << WAIT_SHIELDS_SHIFT;
     }
     strand->resume_first = flags & WAIT_JOIN;
@@ -85,9 +94,29 @@ static inline bool ms__wait_claim_if(struct strand *strand, uint32_t mask, uint3
     return false;
 }
 
+/* If the leaf has been cancelled, it ends the wait so, and gives false. */
+bool ms__wait_claim_leaf(struct strand *strand);
+
 /* True for the one caller that wins the strand's wait, which must then resolve it. */
 static inline bool ms__wait_claim(struct strand *strand) {
-    return ms__wait_claim_if(strand, WAIT_OPEN, WAIT_OPEN);
+    return LIKELY(ms__wait_claim_if(strand, WAIT_OPEN | WAIT_OF_LEAF, WAIT_OPEN)) ||
+           ms__wait_claim_leaf(strand);
+}
+
+/* The same for a cancellable wait that is behind exactly this many shields. */
+static inline bool ms__wait_claim_to_cancel(struct strand *strand, unsigned shields) {
+    return ms__wait_claim_if(strand, ~(uint32_t)(WAIT_PARKED | WAIT_OF_LEAF),
+                             WAIT_OPEN | WAIT_CANCELLABLE | shields << WAIT_SHIELDS_SHIFT);
+}
+
+/* The first step of resolving. True if the strand has parked, so that the caller must resume it. */
+static inline bool ms__wait_conclude(struct strand *strand, int result) {
+    strand->wait_result = result;
+    /* Once it is claimed and parked, nobody else writes the word. */
+    if (UNLIKELY(!(LOAD(&strand->wait) & WAIT_PARKED)))
+        return EXCHANGE(&strand->wait, WAIT_DONE) & WAIT_PARKED;
+    STORE(&strand->wait, WAIT_DONE);
+    return true;
 }
 
 void ms__wait_resolve(struct strand *strand, int result);
@@ -95,13 +124,7 @@ void ms__wait_resolve(struct strand *strand, int result);
 /* The same, for a caller that knows its own strand. */
 static inline void ms__wait_resolve_by(struct strand *waker, struct strand *strand, int result) {
     const bool is_fiber = strand->is_fiber;
-    strand->wait_result = result;
-    /* Once it is claimed and parked, nobody else writes the word. */
-    if (LIKELY(LOAD(&strand->wait) & WAIT_PARKED)) {
-        STORE(&strand->wait, WAIT_DONE);
-    } else if (!(EXCHANGE(&strand->wait, WAIT_DONE) & WAIT_PARKED)) {
-        return;
-    }
+    if (UNLIKELY(!ms__wait_conclude(strand, result))) return;
     if (LIKELY(is_fiber)) {
         ms__resume(waker, strand);
     } else {

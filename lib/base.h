@@ -12,6 +12,7 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* A helper that does nothing else must be ALWAYS_INLINE, or gcc may drop its calls as idle. */
 #define PREFETCH(address) __builtin_prefetch(address, 1)
 #define CONTAINER(pointer, type, member)                                                           \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))

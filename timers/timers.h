@@ -118,6 +118,14 @@ void ms__timer_arm(struct timers *timers, struct timer_inbox *inbox, struct time
  * it is idle; a callback that had not been handed its target has returned. */
 bool ms__timer_disarm(struct timers *timers, struct timer_inbox *inbox, struct timer *timer);
 
+/* As ms__timer_disarm() for a caller that has the lock, but the record stays the caller's. False,
+ * and nothing is done, if the timer is not in the wheel. */
+static inline bool ms__timer_withdraw(struct timers *timers, struct timer *timer) {
+    if (!timer->in_wheel.previous) return false;
+    ms__wheel_remove(&timers->wheel, &timer->in_wheel);
+    return true;
+}
+
 /* Whether the thread will call `before_sleep` again within a rest. */
 static inline bool ms__timers_are_active(const struct timers *timers) {
     return !LOAD(&timers->wake_at);

@@ -1,0 +1,36 @@
+/* Wakes the tasks of a large owner that has been cancelled, a batch at a time.
+ *
+ * A leaf is a task with no scope below it. It sees its owner's flag at once, so a cancel has only
+ * its wait to end. An owner with branches leaves that to the workers: each takes some leaves when
+ * it is about to run them. So the cancel is quick, the workers share the walk, and each record is
+ * fetched once.
+ *
+ * Nobody can tell that such a wait is still open. Whoever else claims it looks at the flag, and
+ * ends it as cancelled; see ms__wait_claim(). */
+#ifndef MS_EXECUTOR_SWEEP_H
+#define MS_EXECUTOR_SWEEP_H
+
+#include "lib/backlog.h"
+
+#include <sys/queue.h>
+
+struct lane;
+struct owner;
+
+struct sweeps {
+    OWN_LINE struct lock lock; /* before a branch's, and after any other of the tree */
+    TAILQ_HEAD(, owner) owners;
+    bool any; /* atomic: `owners` is not empty */
+};
+
+/* Under the lock of its scope, which has just been cancelled. The owner has branches. */
+void ms__sweep_later(struct owner *owner);
+
+/* Afterwards no sweep touches the owner, which has branches and no task. */
+void ms__sweep_forget(struct owner *owner);
+
+/* Gives up to BATCH_SIZE fibers, which the caller must run or queue. None if the sweeps are done.
+ */
+unsigned ms__sweep(struct lane *lane, struct link **links);
+
+#endif

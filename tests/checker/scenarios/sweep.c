@@ -1,0 +1,89 @@
+/* The leaves of a cancelled group, against the workers that wake them. */
+#include "tests/checker/scenarios/stage.h"
+
+static uint32_t begun;
+
+static int wait_briefly(void *unused) {
+    (void)unused;
+    return ms_sleep(ms_nanos(1));
+}
+
+/* Two tasks have waited in it and ended, so that it has branches and the next is a leaf. */
+static ms_group *open_large_group(unsigned workers) {
+    start_runtime(workers);
+    ms_group *group = open_group(MS_FOREVER);
+    for (int i = 0; i < 2; i++) EXPECT_OK(ms_group_try(group, wait_briefly, NULL));
+    EXPECT_OK(ms_sleep(SOON));
+    return group;
+}
+
+static void start_and_await(ms_group *group, ms_operation_fn operation, void *arg) {
+    EXPECT_OK(ms_group_try(group, operation, arg));
+    await_flag(&begun);
+}
+
+static void join_and_destroy(ms_group *group) {
+    EXPECT(ms_group_join(group) == MS_CANCELLED);
+    ms_group_destroy(group);
+}
+
+static int sleep_long(void *unused) {
+    (void)unused;
+    raise_flag(&begun);
+    EXPECT(ms_sleep(TOO_LATE) == MS_CANCELLED && ms_is_cancelled());
+    return MS_CANCELLED;
+}
+
+static void cancel_a_leaf(ms_group *group, ms_operation_fn operation, void *arg) {
+    begin_exploring();
+    start_and_await(group, operation, arg);
+    ms_group_cancel(group);
+    join_and_destroy(group);
+}
+
+SCENARIO(sweep_reaches_a_leaf_that_is_parking, .preemptions = 2) {
+    cancel_a_leaf(open_large_group(2), sleep_long, NULL);
+}
+
+static int become_a_parent(void *unused) {
+    EXPECT_OK(wait_briefly(unused));
+    raise_flag(&begun);
+    return ms_with_timeout(MS_FOREVER, sleep_long, unused);
+}
+
+SCENARIO(sweep_loses_no_leaf_that_opens_a_scope, .preemptions = 2) {
+    cancel_a_leaf(open_large_group(1), become_a_parent, NULL);
+}
+
+static int sleep_and_leave_a_job(void *other_group) {
+    static int runs;
+    const int result = sleep_long(NULL);
+    EXPECT_OK(ms_group_try(other_group, count_run, &runs));
+    return result;
+}
+
+/* The worker has the other job first, and only then looks for more leaves. */
+SCENARIO(sweep_outlives_its_group, .preemptions = 2) {
+    ms_group *group = open_large_group(1);
+    ms_group *other = open_group(MS_FOREVER);
+    cancel_a_leaf(group, sleep_and_leave_a_job, other);
+    EXPECT_OK(ms_group_join(other));
+}
+
+static int receive_nothing(void *channel) {
+    int item;
+    raise_flag(&begun);
+    EXPECT(ms_channel_recv(channel, &item, MS_FOREVER) == MS_CANCELLED);
+    return MS_CANCELLED;
+}
+
+SCENARIO(sweep_is_not_overtaken_by_a_later_send, .preemptions = 2) {
+    ms_group *group = open_large_group(1);
+    ms_channel *channel;
+    EXPECT_OK(ms_channel_create(sizeof(int), 0, &channel));
+    begin_exploring();
+    start_and_await(group, receive_nothing, channel);
+    ms_group_cancel(group);
+    EXPECT(ms_channel_send(channel, &(int){1}, ms_nanos(0)) == -ETIMEDOUT);
+    join_and_destroy(group);
+}

@@ -1,0 +1,226 @@
+/* Cancelling a group of so many parked tasks that the workers wake them a batch at a time. */
+#include "tests/support/fixtures.h"
+#include "tests/support/virtual.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { CROWD = 500 };
+
+struct crowd {
+    ms_operation_fn wait;
+    void *arg;
+    ms_group *group;
+    unsigned arrived, cancelled; /* atomic */
+};
+
+static int wait_to_be_cancelled(void *arg) {
+    struct crowd *crowd = arg;
+    FETCH_ADD(&crowd->arrived, 1);
+    CHECK_EQ(crowd->wait(crowd->arg), MS_CANCELLED);
+    FETCH_ADD(&crowd->cancelled, 1);
+    return MS_CANCELLED;
+}
+
+static void gather_with(struct crowd *crowd, const ms_start_options *options) {
+    crowd->group = open_group();
+    for (int i = 0; i < CROWD; i++)
+        CHECK_OK(ms_group_try_with(crowd->group, options, wait_to_be_cancelled, crowd));
+    WAIT_UNTIL(LOAD(&crowd->arrived) == CROWD);
+}
+
+static void gather(struct crowd *crowd) {
+    gather_with(crowd, NULL);
+}
+
+static void join_crowd(struct crowd *crowd) {
+    CHECK_EQ(ms_group_join(crowd->group), MS_CANCELLED);
+    CHECK_EQ(crowd->cancelled, CROWD);
+    ms_group_destroy(crowd->group);
+}
+
+static void cancel_and_join(struct crowd *crowd) {
+    ms_group_cancel(crowd->group);
+    join_crowd(crowd);
+}
+
+static int receive(void *channel) {
+    int item;
+    return ms_channel_recv(channel, &item, MS_FOREVER);
+}
+
+RUNTIME_TEST(no_task_of_a_cancelled_crowd_takes_an_item) {
+    ms_channel *channel;
+    CHECK_OK(ms_channel_create(sizeof(int), 0, &channel));
+    struct crowd crowd = {.wait = receive, .arg = channel};
+    gather(&crowd);
+    await_parked(CROWD);
+    ms_group_cancel(crowd.group);
+    CHECK_EQ(ms_channel_send(channel, &(int){1}, ms_nanos(0)), -ETIMEDOUT);
+    join_crowd(&crowd);
+    ms_channel_destroy(channel);
+}
+
+static unsigned slept_through; /* atomic */
+
+static int sleep_until_mark(void *mark) {
+    if (ms_sleep_until(*(ms_mark *)mark) == MS_OK) FETCH_ADD(&slept_through, 1);
+    return sleep_forever(NULL);
+}
+
+/* The timer thread comes first, as the only worker is held. A slow machine needs a later deadline
+ * to cancel before it. */
+SERIAL_TEST(a_deadline_that_passes_after_the_cancel_does_not_hide_it) {
+    bool was_in_time = false;
+    for (ms_duration delay = ms_millis(20); !was_in_time; delay.ns *= 2) {
+        slept_through = 0;
+        ms_mark deadline = {ms_clock_mark().ns + delay.ns};
+        struct crowd crowd = {.wait = sleep_until_mark, .arg = &deadline};
+        gather(&crowd);
+        ms_group_cancel(crowd.group);
+        was_in_time = ms_clock_mark().ns < deadline.ns;
+        SPIN_UNTIL(ms_clock_mark().ns > deadline.ns + ms_millis(20).ns);
+        join_crowd(&crowd);
+    }
+    CHECK_EQ(slept_through, 0);
+}
+
+static void check_a_yield_follows_the_crowd(void) {
+    ms_duration hour = ms_hours(1);
+    struct crowd crowd = {.wait = sleep_for, .arg = &hour};
+    gather(&crowd);
+    ms_group_cancel(crowd.group);
+    ms_yield_now();
+    if (test_workers == 1) CHECK_EQ(crowd.cancelled, CROWD);
+    join_crowd(&crowd);
+}
+
+SERIAL_TEST(a_yield_lets_a_cancelled_crowd_run_first) {
+    check_a_yield_follows_the_crowd();
+}
+
+VIRTUAL_TEST(a_cancelled_crowd_leaves_no_timer_and_takes_no_time) {
+    const ms_mark before = ms_clock_mark();
+    check_a_yield_follows_the_crowd();
+    CHECK_EQ(ms_clock_elapsed_since(before).ns, 0);
+    CHECK_OK(ms_sleep(ms_hours(2)));
+    ms_runtime_stats stats = MS_RUNTIME_STATS_INIT;
+    CHECK_OK(ms_runtime_read_stats(test_runtime, &stats));
+    CHECK_EQ(stats.timers_fired, 1);
+}
+
+static int send_until_closed(void *channel) {
+    while (ms_channel_send(channel, &(int){1}, MS_FOREVER) == MS_OK) continue;
+    return MS_OK;
+}
+
+SERIAL_TEST(a_worker_that_always_has_a_job_still_ends_a_cancelled_crowd) {
+    struct crowd crowd = {.wait = sleep_forever};
+    gather(&crowd);
+    ms_channel *channel;
+    CHECK_OK(ms_channel_create(sizeof(int), 0, &channel));
+    ms_group *sender = open_group();
+    CHECK_OK(ms_group_try(sender, send_until_closed, channel));
+    ms_group_cancel(crowd.group);
+    while (crowd.cancelled < CROWD) CHECK_OK(receive(channel));
+    ms_channel_close(channel);
+    CHECK_OK(ms_group_join(sender));
+    ms_group_destroy(sender);
+    ms_channel_destroy(channel);
+    join_crowd(&crowd);
+}
+
+static int wait_in_a_call(void *unused) {
+    return ms_with_timeout(ms_hours(1), sleep_forever, unused);
+}
+
+static int start_sleeper(ms_group *group, void *unused) {
+    return ms_group_try(group, sleep_forever, unused);
+}
+
+static int wait_in_a_group(void *unused) {
+    return ms_with_group(MS_FOREVER, start_sleeper, unused);
+}
+
+static void sleep_in_a_half(void *result) {
+    *(int *)result = sleep_forever(NULL);
+}
+
+static int wait_in_a_fork(void *unused) {
+    (void)unused;
+    int results[2];
+    ms_parallel_invoke(sleep_in_a_half, &results[0], sleep_in_a_half, &results[1]);
+    CHECK_EQ(results[0], results[1]);
+    return results[0];
+}
+
+static int wait_on_the_blocking_pool(void *unused) {
+    return ms_blocking(sleep_forever, unused);
+}
+
+static int wait_plainly_and_then(void *wait) {
+    const int result = ms_sleep(ms_nanos(1));
+    CHECK(result == MS_OK || result == MS_CANCELLED);
+    return (*(ms_operation_fn *)wait)(NULL);
+}
+
+RUNTIME_TEST(a_cancel_reaches_what_the_tasks_of_a_crowd_open_after_their_first_wait) {
+    ms_operation_fn waits[] = {wait_in_a_call, wait_in_a_group, wait_in_a_fork,
+                               wait_on_the_blocking_pool};
+    for (size_t i = 0; i < 2 * COUNT_OF(waits); i++) {
+        struct crowd crowd = {.wait = wait_plainly_and_then, .arg = &waits[i / 2]};
+        gather(&crowd);
+        if (i % 2) pass_time(ms_millis(10));
+        cancel_and_join(&crowd);
+    }
+}
+
+static int acquire(void *semaphore) {
+    return ms_semaphore_acquire(semaphore, MS_FOREVER);
+}
+
+static int acquire_behind_a_shield(void *semaphore) {
+    (void)!ms_sleep(ms_nanos(1));
+    CHECK_OK(ms_shielded(acquire, semaphore));
+    return sleep_forever(NULL);
+}
+
+RUNTIME_TEST(the_shielded_waits_of_a_cancelled_crowd_go_on) {
+    ms_semaphore *semaphore;
+    CHECK_OK(ms_semaphore_create(CROWD, &semaphore));
+    for (int i = 0; i < CROWD; i++) CHECK_OK(acquire(semaphore));
+    struct crowd crowd = {.wait = acquire_behind_a_shield, .arg = semaphore};
+    gather(&crowd);
+    pass_time(ms_millis(5));
+    ms_group_cancel(crowd.group);
+    pass_time(ms_millis(5));
+    CHECK_EQ(LOAD(&crowd.cancelled), 0);
+    for (int i = 0; i < CROWD; i++) CHECK_OK(ms_semaphore_release(semaphore));
+    join_crowd(&crowd);
+    ms_semaphore_destroy(semaphore);
+}
+
+static int sleep_on_one_thread(void *unused) {
+    const long thread = syscall(SYS_gettid);
+    const int result = sleep_forever(unused);
+    CHECK_EQ(syscall(SYS_gettid), thread);
+    return result;
+}
+
+RUNTIME_TEST(the_pinned_tasks_of_a_cancelled_crowd_wake_on_their_own_threads) {
+    ms_start_options options = MS_START_OPTIONS_INIT;
+    options.pinned = true;
+    struct crowd crowd = {.wait = sleep_on_one_thread};
+    gather_with(&crowd, &options);
+    cancel_and_join(&crowd);
+}
+
+RUNTIME_TEST(crowds_that_are_cancelled_together_all_end) {
+    struct crowd crowds[3];
+    for (size_t i = 0; i < COUNT_OF(crowds); i++) {
+        crowds[i] = (struct crowd){.wait = sleep_forever};
+        gather(&crowds[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(crowds); i++) ms_group_cancel(crowds[i].group);
+    for (size_t i = COUNT_OF(crowds); i-- > 0;) join_crowd(&crowds[i]);
+}

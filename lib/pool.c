@@ -116,12 +116,29 @@ static uint32_t index_at(const struct pool *pool, uintptr_t offset) {
     return (uint32_t)(offset * pool->reciprocal >> 32);
 }
 
+static struct slab *slab_of(void *object) {
+    return (void *)((char *)object - (uintptr_t)object % SLAB_SIZE);
+}
+
+static uint32_t word_of(const struct pool *pool, const void *object) {
+    return index_at(pool, (uintptr_t)object % SLAB_SIZE) / WORD_BITS;
+}
+
+/* Objects that were freed in no order each have a word of their own, which another core may hold.
+ */
+static ALWAYS_INLINE void prefetch_words(const struct pool *pool, void *const *objects,
+                                         uint32_t count) {
+    if (slab_of(objects[0]) == slab_of(objects[count / 2])) return;
+    for (uint32_t i = 0; i < count; i++)
+        PREFETCH(&slab_of(objects[i])->taken[word_of(pool, objects[i])]);
+}
+
 /* Frees objects for as long as they share a word of the bitmap with the first, and returns how
  * many.
  */
 static uint32_t give_neighbours(struct pool *pool, void *const *objects, uint32_t most) {
-    struct slab *slab = (void *)((char *)objects[0] - (uintptr_t)objects[0] % SLAB_SIZE);
-    const uint32_t word = index_at(pool, (uintptr_t)objects[0] % SLAB_SIZE) / WORD_BITS;
+    struct slab *slab = slab_of(objects[0]);
+    const uint32_t word = word_of(pool, objects[0]);
     const uintptr_t start = (uintptr_t)word * WORD_BITS * pool->object_size;
     const uintptr_t span = MIN((uintptr_t)WORD_BITS * pool->object_size, SLAB_SIZE - start);
     const uintptr_t first = (uintptr_t)slab + start;
@@ -141,6 +158,7 @@ static uint32_t give_neighbours(struct pool *pool, void *const *objects, uint32_
 void ms__pool_flush(struct pool_cache *cache, uint32_t count) {
     if (count == 0) return;
     struct pool *pool = cache->pool;
+    prefetch_words(pool, cache->objects, count);
     ms__lock(&pool->lock);
     for (uint32_t done = 0; done < count;)
         done += give_neighbours(pool, cache->objects + done, count - done);

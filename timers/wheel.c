@@ -104,15 +104,18 @@ static bool open_first_slot(struct wheel *wheel, int64_t limit) {
     wheel->cursor = slot->earliest;
     vacate(wheel, index);
     for (uint32_t left = slot->occupied; left;) {
+        /* Apart from the filing, since page walks overlap only in a tight loop. */
+        struct wheel_entry *taken[WHEEL_WAYS];
+        unsigned count = 0;
         for (uint32_t ways = left; ways; ways &= ways - 1) {
             const unsigned way = (unsigned)__builtin_ctz(ways);
             struct wheel_entry *head = &slot->ways[way];
-            struct wheel_entry *entry = head->next;
-            head->next = entry->next;
+            taken[count++] = head->next;
+            head->next = head->next->next;
             PREFETCH(head->next);
             if (is_empty(head)) left &= ~(1U << way);
-            ms__wheel_insert(wheel, entry);
         }
+        for (unsigned i = 0; i < count; i++) ms__wheel_insert(wheel, taken[i]);
     }
     return true;
 }

@@ -181,9 +181,10 @@ static inline ms_id ms__id_of(const struct id_entry *entry) {
     return entry->block->first + entry->index;
 }
 
-/* Loads the cell of an id that has not been vacated, without its lock. */
+/* Loads what the end of an id that has not been vacated will touch, without its lock. */
 static inline void ms__ids_warm(const struct id_block *block, ms_id id) {
     ms__touch(&ms__cells_of(block)[id % ID_BLOCK_SIZE]);
+    PREFETCH(&block->unvacated);
 }
 
 #endif

@@ -246,7 +246,7 @@ static bool pass_time(struct worker *worker) {
     bool slept = true;
     const bool has_timers = ms__fifo_length(&runtime->timer_lane.ready);
     if (has_timers) worker->fired_at = system_now();
-    if (has_timers || !ms__backlog_is_empty(&worker->mailbox)) {
+    if (has_timers || ms__has_sweeps(runtime) || !ms__backlog_is_empty(&worker->mailbox)) {
         worker->work_is_sparse = true;
     } else if (worker->left_a_job && LOAD(&runtime->searching) == 1) {
         if (!ms__fork_raid(worker)) nap(runtime, deadline);

@@ -54,7 +54,6 @@ static void drop_reference(struct owner *owner) {
     /* Whoever cancelled it, or retired its last task, may still be on the way out. */
     ms__lock_pass(&owner->scope.lock);
     ms__lock_pass(&owner->count.lock);
-    if (owner->branches) ms__sweep_forget(owner);
     free(owner->branches);
     owner->kind->free(owner);
 }
@@ -112,6 +111,7 @@ static bool close_once(struct owner *owner, const char *where) {
     __typeof__(owner->phase) phase = OPEN;
     if (CAS(&owner->phase, &phase, CONCLUDING)) {
         const bool cut_short = owner->kind->conclude(owner);
+        if (LOAD(&owner->branches)) ms__sweep_forget(owner);
         leave_keeper(owner);
         ms__lock(&count->lock);
         STORE(&owner->phase, CLOSED);

@@ -44,7 +44,7 @@ struct owner {
     const struct owner_kind *kind;
     struct branch *branches; /* atomic; one for each worker, or NULL */
     unsigned links;          /* under scope.lock */
-    /* Once it is cancelled, under the lock of the runtime's sweeps. */
+    /* Under the lock of the runtime's sweeps, once its canceller has listed it there. */
     unsigned branches_swept;
     TAILQ_ENTRY(owner) to_sweep;
 

@@ -54,7 +54,7 @@ struct ms_runtime {
     unsigned sleeping;
     uint32_t napping; /* a futex */
     bool stopping;
-    bool has_injected; /* a lane that has no worker may have a job; see ms__gather_for_yield() */
+    bool has_injected; /* there may be work in no worker's queue; see ms__gather_for_yield() */
     uint64_t sleepers[(MOST_WORKERS + MOST_SPARES) / 64];
 
     OWN_LINE unsigned lane_count; /* atomic */
@@ -84,6 +84,10 @@ void ms__runtime_stop(ms_runtime *runtime);
 
 static inline unsigned ms__worker_threads(const ms_runtime *runtime) {
     return LOAD(&runtime->worker_threads);
+}
+
+static inline bool ms__has_sweeps(const ms_runtime *runtime) {
+    return LOAD(&runtime->sweeps.any);
 }
 
 /* The runtime that `strand` runs on, or NULL. */

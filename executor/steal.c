@@ -41,18 +41,22 @@ static NOINLINE void empty_mailbox(struct worker *worker) {
     }
 }
 
-/* Queues a batch of the fibers that a cancel has left to the workers. False if there is none. */
-static NOINLINE bool take_swept(struct worker *worker) {
+static NOINLINE bool queue_swept(struct worker *worker) {
     struct batch batch;
     batch.count = ms__sweep(&worker->lane, batch.links);
+    worker->swept_at = worker->ticks;
     queue_ready(worker, &batch, 0);
     return batch.count;
 }
 
-/* Takes one batch from each lane that has no worker, and of the sweeps. True if there may be more.
- */
+/* Queues a batch of the fibers that a cancel has left to the workers. False if there is none. */
+static bool take_swept(struct worker *worker) {
+    return ms__has_sweeps(worker->lane.runtime) && queue_swept(worker);
+}
+
+/* Takes one batch from each lane that has no worker. True if one of them may have more. */
 static bool take_injected(struct worker *worker) {
-    bool more = LOAD(&worker->lane.runtime->sweeps.any) && take_swept(worker);
+    bool more = false;
     struct lane *lane = &worker->lane.runtime->timer_lane;
     do {
         if (!ms__fifo_length(&lane->ready)) continue;
@@ -74,7 +78,7 @@ static unsigned take_any(struct worker *worker, struct link **links) {
 static NOINLINE struct job *shuffled_job(struct worker *worker) {
     struct batch batch;
     empty_mailbox(worker);
-    while (take_injected(worker)) continue;
+    while (take_injected(worker) || take_swept(worker)) continue;
     while (ms__shuffle_reserve(&worker->shuffle, BATCH_SIZE) &&
            (batch.count = take_any(worker, batch.links))) {
         for (unsigned i = 0; i < batch.count; i++) {
@@ -168,6 +172,8 @@ struct job *ms__fair_job(struct worker *worker) {
     const bool is_hauling = worker->ticks - worker->hauled_at <= worker->haul;
     if (rare || (!is_hauling && ms__fifo_length(&worker->lane.ready) < FAIR_TURN))
         take_injected(worker);
+    /* One for each job that it runs, so that they are still in the cache when their turn comes. */
+    if (worker->ticks - worker->swept_at >= BATCH_SIZE) take_swept(worker);
     if (rare) {
         struct link *oldest;
         review_bias(worker);
@@ -193,8 +199,7 @@ struct job *ms__remaining_job(struct worker *worker) {
         return (struct job *)ms__fifo_pop(&worker->lane.ready, false);
     }
     if (!ms__backlog_is_empty(&worker->children.spilled)) return take_spilled(worker);
-    const bool has_swept = LOAD(&worker->lane.runtime->sweeps.any) && take_swept(worker);
-    return has_swept ? (struct job *)ms__fifo_pop(&worker->lane.ready, false) : NULL;
+    return take_swept(worker) ? (struct job *)ms__fifo_pop(&worker->lane.ready, false) : NULL;
 }
 
 static NOINLINE void queue_children(struct worker *worker) {
@@ -221,7 +226,7 @@ struct job *ms__gather_for_yield(struct worker *worker, struct job *yielder) {
      */
     bool *has_injected = &worker->lane.runtime->has_injected;
     if (LOAD(has_injected) && EXCHANGE(has_injected, false)) {
-        while (take_injected(worker)) continue;
+        while (take_injected(worker) || take_swept(worker)) continue;
     }
     if (UNLIKELY(worker->ticks % RARE_TURN == 0)) {
         review_bias(worker);
@@ -232,7 +237,7 @@ struct job *ms__gather_for_yield(struct worker *worker, struct job *yielder) {
 }
 
 bool ms__any_job_but(ms_runtime *runtime, const struct worker *left_out) {
-    if (LOAD(&runtime->sweeps.any)) return true;
+    if (ms__has_sweeps(runtime)) return true;
     const struct lane *lane = &runtime->timer_lane;
     do {
         if (ms__fifo_length(&lane->ready)) return true;

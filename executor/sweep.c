@@ -43,6 +43,8 @@ static void unlist(struct sweeps *sweeps, struct owner *owner) {
 }
 
 void ms__sweep_forget(struct owner *owner) {
+    /* A canceller that has seen a leaf may be about to list it. */
+    ms__lock_pass(&owner->scope.lock);
     struct sweeps *sweeps = &owner->runtime->sweeps;
     ms__lock(&sweeps->lock);
     if (owner->to_sweep.tqe_prev) unlist(sweeps, owner);

@@ -5,8 +5,8 @@
  * it is about to run them. So the cancel is quick, the workers share the walk, and each record is
  * fetched once.
  *
- * Nobody can tell that such a wait is still open. Whoever else claims it looks at the flag, and
- * ends it as cancelled; see ms__wait_claim(). */
+ * Until then the leaf counts as parked, but nothing can make its wait succeed: whoever else claims
+ * that looks at the flag, and ends it as cancelled. See ms__wait_claim(). */
 #ifndef MS_EXECUTOR_SWEEP_H
 #define MS_EXECUTOR_SWEEP_H
 
@@ -18,7 +18,7 @@ struct lane;
 struct owner;
 
 struct sweeps {
-    OWN_LINE struct lock lock; /* before a branch's, and after any other of the tree */
+    OWN_LINE struct lock lock; /* before that of any `leaves`, and after the tree's others */
     TAILQ_HEAD(, owner) owners;
     bool any; /* atomic: `owners` is not empty */
 };
@@ -26,7 +26,7 @@ struct sweeps {
 /* Under the lock of its scope, which has just been cancelled. The owner has branches. */
 void ms__sweep_later(struct owner *owner);
 
-/* Afterwards no sweep touches the owner, which has branches and no task. */
+/* Afterwards no sweep touches the owner, which has branches and will have no more tasks. */
 void ms__sweep_forget(struct owner *owner);
 
 /* Gives up to BATCH_SIZE fibers, which the caller must run or queue. None if the sweeps are done.

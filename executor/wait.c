@@ -20,7 +20,7 @@ void ms__interrupt(struct strand *strand, unsigned shields) {
 bool ms__interrupt_with(struct strand *strand, int result) {
     const uint32_t bits = WAIT_OPEN | WAIT_CANCELLABLE;
     if (!ms__wait_claim_if(strand, bits, bits)) return false;
-    ms__wait_resolve(strand, result);
+    ms__wait_resolve(strand, ms__strand_cancelled(strand) ? MS_CANCELLED : result);
     return true;
 }
 

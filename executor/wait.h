@@ -144,7 +144,8 @@ static inline bool ms__wake_by(struct strand *waker, struct strand *strand, int 
 /* Ends a cancellable wait that is behind exactly this many shields. */
 void ms__interrupt(struct strand *strand, unsigned shields);
 
-/* Ends a cancellable wait with `result`, whatever shields it. False if there is none. */
+/* Ends a cancellable wait, whatever shields it, with `result` unless it has been cancelled. False
+ * if there is none. */
 bool ms__interrupt_with(struct strand *strand, int result);
 
 /* Ends the strand's own wait if it has been cancelled. A canceller sets the scope's flag and then

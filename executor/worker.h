@@ -28,6 +28,7 @@ struct worker {
     bool work_is_sparse;
     unsigned fair_turn_mask;  /* 0 with a seed, when every turn is drawn from `shuffle` */
     unsigned haul, hauled_at; /* how many jobs its last search took, and at which tick */
+    unsigned swept_at;        /* the tick at which it last took a batch from sweep.h */
     bool is_quick;            /* with the last timers that it fired */
     int64_t fired_at;         /* when it did, if it has not been idle since; else 0 */
     unsigned victim;

@@ -109,25 +109,37 @@ VIRTUAL_TEST(a_cancelled_crowd_leaves_no_timer_and_takes_no_time) {
     CHECK_EQ(stats.timers_fired, 1);
 }
 
-static int send_until_closed(void *channel) {
+enum { PAIRS = 64 };
+
+static int send_until_cancelled(void *channel) {
     while (ms_channel_send(channel, &(int){1}, MS_FOREVER) == MS_OK) continue;
-    return MS_OK;
+    return MS_CANCELLED;
 }
 
-SERIAL_TEST(a_worker_that_always_has_a_job_still_ends_a_cancelled_crowd) {
+static unsigned items_received;
+
+static int receive_until_cancelled(void *channel) {
+    while (receive(channel) == MS_OK) items_received++;
+    return MS_CANCELLED;
+}
+
+/* Each pair keeps one job in the worker's queue, and none yields. */
+SERIAL_TEST(a_busy_worker_ends_a_cancelled_crowd_within_about_as_many_other_jobs) {
     struct crowd crowd = {.wait = sleep_forever};
     gather(&crowd);
-    ms_channel *channel;
-    CHECK_OK(ms_channel_create(sizeof(int), 0, &channel));
-    ms_group *sender = open_group();
-    CHECK_OK(ms_group_try(sender, send_until_closed, channel));
-    ms_group_cancel(crowd.group);
-    while (crowd.cancelled < CROWD) CHECK_OK(receive(channel));
-    ms_channel_close(channel);
-    CHECK_OK(ms_group_join(sender));
-    ms_group_destroy(sender);
-    ms_channel_destroy(channel);
-    join_crowd(&crowd);
+    ms_channel *channels[PAIRS];
+    ms_group *pairs = open_group();
+    for (int i = 0; i < PAIRS; i++) {
+        CHECK_OK(ms_channel_create(sizeof(int), 0, &channels[i]));
+        CHECK_OK(ms_group_try(pairs, send_until_cancelled, channels[i]));
+        CHECK_OK(ms_group_try(pairs, receive_until_cancelled, channels[i]));
+    }
+    ms_yield_now();
+    items_received = 0;
+    cancel_and_join(&crowd);
+    CHECK_LE(items_received, 2 * CROWD);
+    ms_group_destroy(pairs);
+    for (int i = 0; i < PAIRS; i++) ms_channel_destroy(channels[i]);
 }
 
 static int wait_in_a_call(void *unused) {

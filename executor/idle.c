@@ -14,6 +14,11 @@
  * fired a few timers keeps their jobs to itself if it was quick with the last ones. The timer
  * thread is then active, and looks at the queues after each of its rests.
  *
+ * A CPU that has been idle for long is slow to start. So a plain thread that wakes an idle pool
+ * also nudges a second sleeper, which the kernel puts on the thread's own CPU if no other is free.
+ * That one starts the job sooner if the thread soon blocks. It is not claimed, so nobody relies on
+ * it. Nudges that keep coming too late become rare.
+ *
  * No socket is left unwatched either. Once there is a reactor, a worker that has left `searching`
  * sleeps on it unless another does, and gives that up only after it is counted as searching again.
  * The last searcher to find a job wakes a sleeper if nobody watches. */
@@ -24,6 +29,7 @@
 #include "executor/steal.h"
 #include "executor/timer.h"
 
+#include <sched.h>
 #include <sys/param.h>
 
 enum {
@@ -38,6 +44,8 @@ enum {
     SPARSE_NS = 100000,
     FEW_TIMERS = 8,
     QUICK_NS = 50000, /* about what a wake-up takes */
+    MOST_VAIN_NUDGES = 8,
+    NUDGE_AGAIN_EVERY = 32,
 };
 
 static int64_t system_now(void) {
@@ -103,17 +111,42 @@ static struct worker *first_sleeper(ms_runtime *runtime) {
     return sleeper;
 }
 
-void ms__wake_any_worker(ms_runtime *runtime) {
+struct worker *ms__wake_any_worker(ms_runtime *runtime) {
     for (struct worker *worker; (worker = first_sleeper(runtime));) {
         unsigned nobody = 0;
-        if (!CAS(&runtime->searching, &nobody, 1)) return;
+        if (!CAS(&runtime->searching, &nobody, 1)) return NULL;
         if (claim(worker)) {
             rouse(worker);
-            return;
+            return worker;
         }
         /* Other producers have relied on that count meanwhile, so look again on their behalf. */
         FETCH_SUB(&runtime->searching, 1);
     }
+    return NULL;
+}
+
+/* Whether the worker that was just woken is the only one, and sleeps long between jobs. */
+static bool wakes_slowly(const struct worker *first) {
+    const ms_runtime *runtime = first->lane.runtime;
+    return LOAD(&runtime->sleeping) == runtime->worker_count - 1 &&
+           LOAD_RELAXED(&first->work_is_sparse) && LOAD(&first->roused);
+}
+
+static void nudge_another(ms_runtime *runtime) {
+    const unsigned in_vain = FETCH_ADD(&runtime->vain_nudges, 1);
+    if (in_vain >= MOST_VAIN_NUDGES && in_vain % NUDGE_AGAIN_EVERY) return;
+    struct worker *second = first_sleeper(runtime);
+    if (!second || second == watcher_of(runtime)) return;
+    FETCH_ADD(&runtime->nudgers, 1);
+    ms__futex_wake(&second->roused);
+    FETCH_SUB(&runtime->nudgers, 1);
+}
+
+void ms__wake_for(struct lane *lane) {
+    ms_runtime *runtime = lane->runtime;
+    const struct worker *first = ms__wake_any_worker(runtime);
+    const bool is_guest = !lane->worker && lane != &runtime->timer_lane;
+    if (first && is_guest && wakes_slowly(first)) nudge_another(runtime);
 }
 
 bool ms__wake_worker(struct worker *worker) {
@@ -154,6 +187,17 @@ static bool is_called_for(struct worker *worker) {
     return LOAD(&worker->lane.runtime->stopping) || !ms__backlog_is_empty(&worker->mailbox);
 }
 
+/* For a sleeper that has woken unclaimed. One that has taken its nudger's CPU gives it back, since
+ * the job may be long. */
+static bool is_first_to_a_job(struct worker *worker) {
+    ms_runtime *runtime = worker->lane.runtime;
+    if (LOAD(&worker->roused)) return false;
+    if (LOAD(&runtime->nudgers)) sched_yield();
+    if (LOAD(&runtime->nudgers) || !ms__any_job(runtime)) return false;
+    STORE_RELAXED(&runtime->vain_nudges, 0);
+    return true;
+}
+
 /* The worker has shown itself as asleep or off duty. It is counted as searching again afterwards.
  */
 static void block(struct worker *worker, int64_t deadline, struct reactor *reactor) {
@@ -163,7 +207,7 @@ static void block(struct worker *worker, int64_t deadline, struct reactor *react
     STORE(&worker->lane.lease, LANE_FREE);
     for (bool claimed = false; !LOAD(&worker->roused);) {
         if (watches ? ms__reactor_sleep(reactor, deadline, claimed)
-                    : ms__futex_wait(&worker->roused, 0, deadline)) {
+                    : ms__futex_wait(&worker->roused, 0, deadline) && !is_first_to_a_job(worker)) {
             continue;
         }
         if (claim_to_search(worker)) break;
@@ -247,13 +291,13 @@ static bool pass_time(struct worker *worker) {
     const bool has_timers = ms__fifo_length(&runtime->timer_lane.ready);
     if (has_timers) worker->fired_at = system_now();
     if (has_timers || ms__has_sweeps(runtime) || !ms__backlog_is_empty(&worker->mailbox)) {
-        worker->work_is_sparse = true;
+        STORE_RELAXED(&worker->work_is_sparse, true);
     } else if (worker->left_a_job && LOAD(&runtime->searching) == 1) {
         if (!ms__fork_raid(worker)) nap(runtime, deadline);
     } else {
         const int64_t began = system_now();
         slept = sleep_until(worker, deadline);
-        worker->work_is_sparse = system_now() - began > SPARSE_NS;
+        STORE_RELAXED(&worker->work_is_sparse, system_now() - began > SPARSE_NS);
     }
     if (deadline != NO_DEADLINE) ms__timers_stand_down(&runtime->timers, deadline);
     return slept;
@@ -291,7 +335,7 @@ struct job *ms__await_job(struct worker *worker) {
         struct job *job = search(worker, at_once);
         if (job) {
             worker->hauled_at = worker->ticks;
-            if (!rested) worker->work_is_sparse = false;
+            if (!rested) STORE_RELAXED(&worker->work_is_sparse, false);
             stop_searching(worker, has_few_quick_timers(worker));
             if (ms__worker_threads(runtime) == 1) ms__bias_review(&worker->lane.bias);
             return job;

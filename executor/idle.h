@@ -4,12 +4,19 @@
 
 #include "executor/runtime.h"
 
-void ms__wake_any_worker(ms_runtime *runtime);
+/* Gives the one that it has woken, or NULL. */
+struct worker *ms__wake_any_worker(ms_runtime *runtime);
+
+/* The same for a job in that lane's queue. */
+void ms__wake_for(struct lane *lane);
+
+static inline bool ms__needs_waking(const ms_runtime *runtime) {
+    return UNLIKELY(LOAD(&runtime->sleeping) && !LOAD(&runtime->searching));
+}
 
 /* Follows every push of a job that others may take, and an ms__bias_fence() of the lane. */
 static inline void ms__notify(ms_runtime *runtime) {
-    if (UNLIKELY(LOAD(&runtime->sleeping) && !LOAD(&runtime->searching)))
-        ms__wake_any_worker(runtime);
+    if (ms__needs_waking(runtime)) ms__wake_any_worker(runtime);
 }
 
 void ms__end_nap(ms_runtime *runtime);
@@ -25,7 +32,7 @@ static inline void ms__announce(struct lane *lane) {
     ms__bias_fence(&lane->bias);
     ms_runtime *runtime = lane->runtime;
     if (UNLIKELY(!lane->worker)) ms__note_injected(runtime);
-    ms__notify(runtime);
+    if (ms__needs_waking(runtime)) ms__wake_for(lane);
 }
 
 /* Between these two, the fibers that a lane's holder resumes share one fence and one notice. */

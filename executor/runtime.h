@@ -52,6 +52,7 @@ struct ms_runtime {
     /* All atomic; see idle.c. */
     OWN_LINE unsigned searching;
     unsigned sleeping;
+    unsigned nudgers, vain_nudges;
     uint32_t napping; /* a futex */
     bool stopping;
     bool has_injected; /* there may be work in no worker's queue; see ms__gather_for_yield() */

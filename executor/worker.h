@@ -25,7 +25,7 @@ struct worker {
     uint64_t credits;
     bool about_to_pick; /* it will itself take the next child that is pushed */
     bool left_a_job;
-    bool work_is_sparse;
+    bool work_is_sparse;      /* atomic */
     unsigned fair_turn_mask;  /* 0 with a seed, when every turn is drawn from `shuffle` */
     unsigned haul, hauled_at; /* how many jobs its last search took, and at which tick */
     unsigned swept_at;        /* the tick at which it last took a batch from sweep.h */

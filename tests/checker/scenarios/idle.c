@@ -23,6 +23,20 @@ SCENARIO(idle_two_workers_miss_no_job, .preemptions = 2) {
     submit_twice(2);
 }
 
+/* After a long sleep one worker is woken and the other nudged. Either may get the job. */
+SCENARIO(idle_a_nudged_worker_leaves_the_counts_right, .preemptions = 2) {
+    start_runtime(2);
+    ms_scheduler *scheduler = open_scheduler(NULL);
+    EXPECT_OK(ms_sleep(SOON));
+    EXPECT_OK(ms_scheduler_start(scheduler, raise_flag_in_task, &first_ran, NULL));
+    EXPECT_OK(ms_sleep(SOON));
+    begin_exploring();
+    EXPECT_OK(ms_scheduler_start(scheduler, raise_flag_in_task, &second_ran, NULL));
+    await_flag(&second_ran);
+    EXPECT_OK(ms_scheduler_start(scheduler, raise_flag_in_task, &third_ran, NULL));
+    await_flag(&third_ran);
+}
+
 static int hold_the_worker(void *flag) {
     await_flag(flag);
     return MS_OK;

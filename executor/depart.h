@@ -12,8 +12,10 @@
 #ifndef MS_EXECUTOR_DEPART_H
 #define MS_EXECUTOR_DEPART_H
 
+#include "executor/fork.h"
 #include "executor/inspect/trace.h"
 #include "executor/owner.h"
+#include "executor/steal.h"
 #include "executor/timer.h"
 
 /* Who runs next, and what its switch returns to it. No fiber means `home`. */
@@ -85,6 +87,28 @@ static ALWAYS_INLINE int ms__switch_to(struct worker *worker, struct context *fr
     *worker->running = strand;
     /* One call, so that tasks which wait alike have one backtrace and fold in a dump. */
     return ms__context_switch(from, to, next.result);
+}
+
+/* If memory has run out, the wait is over. */
+void ms__arm_wake(struct fiber *fiber, int64_t deadline);
+
+/* As ms__park(), for a caller that then saves its registers once less. */
+static ALWAYS_INLINE int ms__park_inline(struct strand *strand, int64_t deadline) {
+    struct fiber *fiber = ms__fiber_of(strand);
+    struct worker *worker = ms__worker_of(fiber);
+    fiber->saved_errno = *worker->errno_address;
+    if (UNLIKELY(deadline != NO_DEADLINE)) ms__arm_wake(fiber, deadline);
+    COUNT(&worker->counters.parks, 1);
+    if (UNLIKELY(!LOAD_RELAXED(&fiber->has_age))) ms__note_age(fiber);
+    struct job *job = ms__own_job(worker);
+    if (UNLIKELY(strand->forks.top)) ms__fork_publish(fiber);
+    const struct arrival next = ms__arrival_for(worker, job);
+    if (LIKELY(ms__wait_mark_parked(strand))) {
+        ms__wait_notice_cancel(strand);
+    } else {
+        ms__resume_in_full(strand, fiber);
+    }
+    return ms__switch_to(worker, &fiber->context, next);
 }
 
 #endif

@@ -1,8 +1,6 @@
 #include "executor/park.h"
 
 #include "executor/depart.h"
-#include "executor/fork.h"
-#include "executor/steal.h"
 
 #include <errno.h>
 
@@ -31,8 +29,7 @@ void ms__resume_in_full(struct strand *waker, struct fiber *fiber) {
     ms__lane_leave(waker, lane);
 }
 
-/* If memory has run out, the wait is over. */
-static NOINLINE void arm_wake(struct fiber *fiber, int64_t deadline) {
+NOINLINE void ms__arm_wake(struct fiber *fiber, int64_t deadline) {
     struct strand *strand = &fiber->strand;
     fiber->timer = ms__timer_take(&strand->lane->small);
     if (fiber->timer) {
@@ -43,21 +40,7 @@ static NOINLINE void arm_wake(struct fiber *fiber, int64_t deadline) {
 }
 
 int ms__park(struct strand *strand, int64_t deadline) {
-    struct fiber *fiber = ms__fiber_of(strand);
-    struct worker *worker = ms__worker_of(fiber);
-    fiber->saved_errno = *worker->errno_address;
-    if (UNLIKELY(deadline != NO_DEADLINE)) arm_wake(fiber, deadline);
-    COUNT(&worker->counters.parks, 1);
-    if (UNLIKELY(!LOAD_RELAXED(&fiber->has_age))) ms__note_age(fiber);
-    struct job *job = ms__own_job(worker);
-    if (UNLIKELY(strand->forks.top)) ms__fork_publish(fiber);
-    const struct arrival next = ms__arrival_for(worker, job);
-    if (LIKELY(ms__wait_mark_parked(strand))) {
-        ms__wait_notice_cancel(strand);
-    } else {
-        ms__resume_in_full(strand, fiber);
-    }
-    return ms__switch_to(worker, &fiber->context, next);
+    return ms__park_inline(strand, deadline);
 }
 
 /* Queues the fiber behind some other job, and takes the oldest. If there is none, a thief has seen

@@ -70,9 +70,10 @@ static inline void ms__scope_link(struct scope *scope) {
     if (UNLIKELY(scope->linked != LINKED)) ms__scope_enter_tree(scope, LINKED);
 }
 
-/* After this, a cancel above `scope` ends its strand's wait. */
-static inline void ms__scope_link_to_wait(struct scope *scope) {
+/* After this, a cancel above `scope` ends its strand's wait. True if it is a leaf. */
+static inline bool ms__scope_link_to_wait(struct scope *scope) {
     if (UNLIKELY(!scope->linked)) ms__scope_enter_tree(scope, LINKED_AS_LEAF);
+    return scope->linked == LINKED_AS_LEAF;
 }
 
 /* Under the holder's lock. It is a canceller's last touch of `scope`. */

@@ -42,8 +42,8 @@ static inline void ms__wait_begin(struct strand *strand, unsigned flags, const c
     uint32_t word = WAIT_OPEN | (flags & WAIT_CANCELLABLE);
     struct scope *scope = strand->scope;
     if ((flags & WAIT_CANCELLABLE) && LIKELY(scope)) {
-        ms__scope_link_to_wait(scope);
-        if (scope->linked == LINKED_AS_LEAF) word |= WAIT_OF_LEAF;
+        if (UNLIKELY(scope->linked != LINKED) && ms__scope_link_to_wait(scope))
+            word |= WAIT_OF_LEAF;
         word |= (uint32_t)scope->shields << WAIT_SHIELDS_SHIFT;
     }
     strand->resume_first = flags & WAIT_JOIN;
@@ -63,11 +63,15 @@ int ms__wait(struct strand *strand, int64_t deadline);
 
 int ms__suspend_in_full(struct strand *strand, int64_t deadline);
 
+/* Whether ms__suspend_in_full() would do no more than ms__park(). */
+static inline bool ms__only_parks(const struct strand *strand) {
+    return LIKELY(strand->is_fiber) && LIKELY(!LOAD_RELAXED(&ms__virtual_runtimes));
+}
+
 /* As ms__wait(), but it leaves the worker even if the wait is over already. */
 static inline int ms__suspend(struct strand *strand, int64_t deadline) {
-    return LIKELY(strand->is_fiber && !LOAD_RELAXED(&ms__virtual_runtimes))
-               ? ms__park(strand, deadline)
-               : ms__suspend_in_full(strand, deadline);
+    return ms__only_parks(strand) ? ms__park(strand, deadline)
+                                  : ms__suspend_in_full(strand, deadline);
 }
 
 static inline void ms__forget_awaited(struct strand *strand) {

@@ -10,6 +10,7 @@
 #define MS_API_SYNC_STATION_H
 
 #include "api/timeout.h"
+#include "executor/depart.h"
 #include "executor/line.h"
 
 enum side { TAKERS, GIVERS };
@@ -71,7 +72,9 @@ static ALWAYS_INLINE int ms__station_wait(struct station *station, enum side sid
     ms__line_join(strand->line, &strand->ticket, strand, item);
     ms__wait_begin(strand, WAIT_CANCELLABLE, where);
     ms__station_unlock(station);
-    return ms__suspend(strand, ms__deadline_of(strand, timeout));
+    const int64_t deadline = ms__deadline_of(strand, timeout);
+    return ms__only_parks(strand) ? ms__park_inline(strand, deadline)
+                                  : ms__suspend_in_full(strand, deadline);
 }
 
 /* The whole of a public call, which is NOINLINE. Inline, so that the attempt is too. */

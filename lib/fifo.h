@@ -48,6 +48,17 @@ static inline void ms__fifo_push(struct fifo *fifo, struct link *link) {
     }
 }
 
+/* Between the pushes of a producer whose consumers are other threads. Those have the free slots in
+ * their caches. Now and then it stores to the next few lines at once, so that the misses overlap.
+ */
+static inline void ms__fifo_own_next_slots(struct fifo *fifo) {
+    enum { SLOTS = BATCH_SIZE / 2 };
+    const unsigned tail = LOAD_RELAXED(&fifo->ring.p_tail);
+    if (LIKELY(tail % SLOTS) || tail + SLOTS - LOAD(&fifo->ring.c_head) > FIFO_RING_SIZE) return;
+    for (unsigned i = 0; i < SLOTS; i += CACHE_LINE / sizeof *fifo->slots)
+        STORE_RELAXED(&fifo->slots[(tail + i) % FIFO_RING_SIZE].value, NULL);
+}
+
 /* Producer only. If it is `alone`, no consumer is at work, nor will be until it returns. */
 static ALWAYS_INLINE struct link *ms__fifo_pop(struct fifo *fifo, bool alone) {
     void *link;

@@ -190,7 +190,7 @@ static bool cancel_roots(ms_runtime *runtime, int verdict) {
         LIST_FOREACH(owner, &registry->owners, registered) {
             if (!owner->is_root || (verdict && ms__count_is_idle(&owner->count))) continue;
             if (verdict && !LOAD(&owner->verdict)) STORE(&owner->verdict, verdict);
-            any |= !ms__scope_cancelled(&owner->scope);
+            any |= !ms__owner_cancelled(owner);
             ms__scope_cancel(&owner->scope);
         }
         ms__unlock(&registry->lock);

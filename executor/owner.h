@@ -71,6 +71,11 @@ static inline struct owner *ms__owner_of(struct scope *scope) {
     return CONTAINER(scope, struct owner, scope);
 }
 
+/* Once this is true, so is ms__scope_cancelled() for each of its tasks. */
+static inline bool ms__owner_cancelled(const struct owner *owner) {
+    return LOAD(&owner->scope.cancels) & SCOPE_CANCELLED;
+}
+
 /* Opens a zeroed owner whose count is initialised. Unless `detached`, the caller's scope keeps it.
  */
 void ms__owner_open(struct owner *owner, ms_runtime *runtime, const struct owner_kind *kind,

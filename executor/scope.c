@@ -120,10 +120,13 @@ void ms__scope_leave_tree(struct scope *scope) {
     }
 }
 
-/* Locks and marks one scope. */
+/* Locks and marks one scope, for its own strand and then for its children. */
 static void begin_cancel(struct scope *scope) {
+    static const uint32_t never_seen = SCOPE_CANCELLED;
     ms__lock(&scope->lock);
-    if (FETCH_OR(&scope->cancels, SCOPE_CANCELLED) & SCOPE_CANCELLED) return;
+    if (LOAD_RELAXED(&scope->cancels) & SCOPE_CANCELLED) return;
+    (void)EXCHANGE(&scope->watched, &never_seen);
+    FETCH_OR(&scope->cancels, SCOPE_CANCELLED);
     if (scope->kind != SCOPE_OWNER) return;
     struct owner *owner = ms__owner_of(scope);
     if (owner->kind->on_cancel) owner->kind->on_cancel(owner);

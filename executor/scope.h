@@ -38,15 +38,16 @@ struct scope {
     } kind;
     /* How it has entered the tree; its strand only. */
     enum __attribute__((packed)) linking { UNLINKED, LINKED_AS_LEAF, LINKED } linked;
-    uint32_t seen;           /* the scope is cancelled once *watched differs from this */
-    uint32_t *watched;       /* the parent's `cancels`, or else its own `seen` */
+    uint32_t seen; /* the scope is cancelled once *watched differs from this */
+    /* Atomic: the parent's `cancels`, or else its own `seen`, until it is itself cancelled. */
+    const uint32_t *watched;
     struct scope *parent;    /* what it runs under, or NULL */
     LIST_HEAD(, owner) kept; /* under `lock`: the owners to close when it ends */
     bool has_kept;           /* atomic: `kept` has been used */
 };
 
 static inline bool ms__scope_cancelled(const struct scope *scope) {
-    return (LOAD(&scope->cancels) & SCOPE_CANCELLED) | (LOAD(scope->watched) ^ scope->seen);
+    return LOAD(LOAD(&scope->watched)) != scope->seen;
 }
 
 static inline bool ms__strand_cancelled(const struct strand *strand) {
@@ -58,8 +59,8 @@ static inline void ms__scope_adopt(struct scope *scope, struct scope *parent) {
     STORE_RELAXED(&scope->cancels, 0);
     scope->seen = 0;
     scope->parent = parent;
-    scope->watched =
-        parent && scope->strand && scope->kind != SCOPE_SHIELD ? &parent->cancels : &scope->seen;
+    const bool inherits = parent && scope->strand && scope->kind != SCOPE_SHIELD;
+    STORE_RELAXED(&scope->watched, inherits ? &parent->cancels : &scope->seen);
 }
 
 void ms__scope_enter_tree(struct scope *scope, enum linking wanted);

@@ -90,5 +90,5 @@ int ms__host_find(ms_runtime *runtime, struct host **host) {
 bool ms__host_is_closing(struct strand *strand) {
     const struct owner *owner =
         strand->is_fiber ? LOAD_RELAXED(&ms__fiber_of(strand)->owner) : NULL;
-    return owner && owner->kind == &host_kind && ms__scope_cancelled(&owner->scope);
+    return owner && owner->kind == &host_kind && ms__owner_cancelled(owner);
 }

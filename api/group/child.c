@@ -141,7 +141,7 @@ static ALWAYS_INLINE int start(ms_group *group, struct child *model, int64_t pat
         error = ms__places_take(&group->places, patience, where);
         model->has_place = !error;
         /* A task of a stopped group will not run, and so needs no place. */
-        if (error && ms__scope_cancelled(&group->owner.scope)) error = MS_OK;
+        if (error && ms__owner_cancelled(&group->owner)) error = MS_OK;
     }
     if (LIKELY(!error)) {
         struct strand *strand = ms__current();

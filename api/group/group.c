@@ -176,7 +176,7 @@ void ms_group_fail(ms_group *group, int code) {
 
 const ms_failure *ms_group_failure(ms_group *group) {
     if (!group) return NULL;
-    if (ms__scope_cancelled(&group->owner.scope) && !ms__count_is_zero(&group->owner.count)) {
+    if (ms__owner_cancelled(&group->owner) && !ms__count_is_zero(&group->owner.count)) {
         ms__group_note_stop(group);
     }
     const struct failure *failure = worst_failure(group);

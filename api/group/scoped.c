@@ -29,7 +29,7 @@ static void run_body(struct body *body) {
     ms__call_enter(&call, strand, SCOPE_CALL, &group->owner.scope);
     const struct ending ending = ms__call_run(&call, false, call_body, body);
     if (ending.result == MS_OK) return;
-    if (ending.result == MS_CANCELLED && ms__scope_cancelled(&group->owner.scope)) {
+    if (ending.result == MS_CANCELLED && ms__owner_cancelled(&group->owner)) {
         ms__group_note_stop(group);
         return;
     }

@@ -69,7 +69,7 @@ static inline int admit(ms_scheduler *scheduler, const struct request *request) 
         ms__fence(); /* before admission reads the seal; a close does the reverse */
     }
     int error = MS_CLOSED;
-    if (LIKELY(!ms__scope_cancelled(&scheduler->owner.scope) &&
+    if (LIKELY(!ms__owner_cancelled(&scheduler->owner) &&
                ms__owner_admit(&scheduler->owner, lane))) {
         error = launch(scheduler, lane, request) ? MS_OK : -ENOMEM;
         if (UNLIKELY(error)) ms__owner_retire(&scheduler->owner, lane, 1);

@@ -17,7 +17,7 @@ struct operation *ms__operation_of(const struct id_entry *entry) {
 /* Whoever makes this true then visits the table, so reading it under an entry's lock misses
  * neither. */
 static bool must_not_run(const ms_scheduler *scheduler, const struct operation *operation) {
-    return ms__scope_cancelled(&scheduler->owner.scope) ||
+    return ms__owner_cancelled(&scheduler->owner) ||
            (operation->plan.repeats && ms__count_is_sealed(&scheduler->owner.count));
 }
 

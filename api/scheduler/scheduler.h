@@ -115,8 +115,7 @@ static inline void ms__tally(ms_scheduler *scheduler, const struct lane *lane, m
 }
 
 static inline bool ms__scheduler_is_closed(const ms_scheduler *scheduler) {
-    return ms__count_is_sealed(&scheduler->owner.count) ||
-           ms__scope_cancelled(&scheduler->owner.scope);
+    return ms__count_is_sealed(&scheduler->owner.count) || ms__owner_cancelled(&scheduler->owner);
 }
 
 /* drain.c. Cancels each ms_scheduler_until_drain() in progress, once the scheduler is closed. */

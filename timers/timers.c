@@ -171,9 +171,11 @@ static void fire_due(struct timers *timers, int64_t now) {
         for (unsigned i = 0; i < count; i++) fired += fire(timers, due[i], now);
         if (fired > before) timers->after_firing();
     }
+    const int64_t pause = MIN(fired * PAUSE_PER_TIMER_NS, REST_NS);
+    STORE_RELAXED(&timers->are_dense, pause == REST_NS);
     if (fired == 0) return;
     timers->has_fired = true;
-    timers->next_batch_at = ms__later(now, MIN(fired * PAUSE_PER_TIMER_NS, REST_NS));
+    timers->next_batch_at = ms__later(now, pause);
 }
 
 /* Whether a stand-in is about to look, so that firing would only wake it sooner. */
@@ -237,13 +239,18 @@ static bool promise(struct timers *timers, int64_t time, int64_t now) {
     return false;
 }
 
+/* If the next batch is a whole rest away, a stand-in would only wake together with the thread. */
+static bool can_use_stand_in(const struct timers *timers) {
+    return ms__timers_are_active(timers) && !LOAD_RELAXED(&timers->are_dense);
+}
+
 bool ms__timers_want_stand_in(struct timers *timers, int64_t deadline) {
-    return ms__timers_are_active(timers) && deadline < LOAD(&timers->stand_in_at) &&
+    return can_use_stand_in(timers) && deadline < LOAD(&timers->stand_in_at) &&
            is_near(deadline, ms__clock_now(&timers->clock));
 }
 
 int64_t ms__timers_stand_in(struct timers *timers) {
-    if (!ms__timers_are_active(timers)) return NO_DEADLINE;
+    if (!can_use_stand_in(timers)) return NO_DEADLINE;
     int64_t now;
     int64_t next;
     if (ms__try_lock(&timers->lock)) {

@@ -17,7 +17,7 @@
  * Once a timer has fired the thread rests for a millisecond, because a wake-up costs as much as a
  * hundred timers. Meanwhile a thread with nothing else to do may stand in for it, and sleep until
  * the exact deadline. The thread never relies on that, so two rests are the most that a timer can
- * lose.
+ * lose. Timers that are dense enough to come a rest apart are left to the thread.
  *
  * A virtual clock has no thread. Its user jumps from deadline to deadline instead. */
 #ifndef MS_TIMERS_TIMERS_H
@@ -87,6 +87,7 @@ struct timers {
     int64_t stand_in_at;      /* atomic; when a stand-in will next look */
     uint32_t wakes;           /* atomic; the futex */
     bool stopping;            /* atomic */
+    bool are_dense; /* atomic; the last batch was large enough to be followed by a whole rest */
 
     OWN_LINE struct lock lock; /* guards the rest */
     bool has_fired, has_freed; /* since the thread last planned its sleep */

@@ -251,10 +251,10 @@ static void go_off_duty(struct worker *worker) {
     if (!is_called_for(worker) || !claim_to_search(worker)) block(worker, NO_DEADLINE, NULL);
 }
 
-static void let_a_round_pass(void) {
-    const int64_t until = system_now() + ROUND_NS;
-    ms__make_way();
-    while (system_now() < until) ck_pr_stall();
+static void let_a_round_pass(const ms_runtime *runtime) {
+    const int64_t began = system_now();
+    ms__make_way(began, LOAD(&runtime->sleeping) >= runtime->worker_count - 1);
+    while (system_now() - began < ROUND_NS) ck_pr_stall();
 }
 
 static struct job *search(struct worker *worker, bool at_once) {
@@ -266,7 +266,7 @@ static struct job *search(struct worker *worker, bool at_once) {
         struct job *job = ms__own_job(worker);
         if (!job && ms__poll_sockets(worker, OWN_SET)) job = ms__own_job(worker);
         if (job) return job;
-        if (round > 0 || !(at_once || worker->work_is_sparse)) let_a_round_pass();
+        if (round > 0 || !(at_once || worker->work_is_sparse)) let_a_round_pass(runtime);
         job = ms__steal(worker);
         if (!job && ms__poll_sockets(worker, OTHER_SETS)) job = ms__own_job(worker);
         if (job) return job;

@@ -20,6 +20,7 @@ void ms__lane_init(struct lane *lane, ms_runtime *runtime, unsigned index) {
     lane->bias = ms__bias_make(false);
     lane->track_lock = (struct lock){0};
     lane->track = NULL;
+    lane->submits = 0;
     lane->in_bulk = false;
     lane->wakes = lane->mailed = lane->next_id = 0;
     lane->random = runtime->settings.seed + index;
@@ -67,4 +68,9 @@ struct lane *ms__lane_lease_guest(struct strand *strand, ms_runtime *runtime) {
          */
         if (!ms__lane_add_guest(runtime)) ms__back_off(&round);
     }
+}
+
+void ms__begin_stretch(struct lane *lane) {
+    ms__fifo_own_next_slots(&lane->ready, SUBMIT_STRETCH);
+    ms__note_stretch();
 }

@@ -32,6 +32,7 @@ struct lane {
     struct lock track_lock;  /* guards `track`; see inspect/trace.c */
     struct track *track;
     uint64_t wakes, mailed; /* atomic; how many fibers it has resumed, and sent to mailboxes */
+    unsigned submits;       /* ever, if it has no worker */
     bool in_bulk;           /* see ms__bulk_begin() */
     ms_id next_id;
     uint64_t random;
@@ -60,6 +61,10 @@ static inline struct lane *ms__lane_enter(struct strand *strand, ms_runtime *run
 static inline void ms__lane_leave(const struct strand *strand, struct lane *lane) {
     if (lane != strand->lane) STORE(&lane->lease, LANE_FREE);
 }
+
+/* For a lane that has no worker, after every so many submits. */
+enum { SUBMIT_STRETCH = 64 };
+void ms__begin_stretch(struct lane *lane);
 
 /* The first id of a block that nobody else has. */
 ms_id ms__take_id_block(void);

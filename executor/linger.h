@@ -23,8 +23,12 @@ static inline bool ms__may_linger(const struct lingering *lingering) {
 void ms__linger(struct lingering *lingering, bool (*is_over)(const void *arg), const void *arg,
                 int64_t began, int64_t deadline);
 
-/* By a worker that searches: gives a thread that lingers the chance to get its CPU back. */
-void ms__make_way(void);
+/* By a plain thread, after each stretch of submits. If those follow closely, it streams. */
+void ms__note_stretch(void);
+
+/* By a worker that searches: gives a thread that lingers the chance to get its CPU back. Unless the
+ * worker `is_needed`, so does one that streams: without it the others run dry and go to sleep. */
+void ms__make_way(int64_t now, bool is_needed);
 
 /* At the end of every wait. */
 void ms__note_wait(struct lingering *lingering, int64_t began);

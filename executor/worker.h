@@ -65,7 +65,7 @@ void ms__fiber_main(void *arg);
 /* Queues a job behind those that are ready. */
 static inline void ms__submit(struct lane *lane, struct job *job) {
     ms__fifo_push(&lane->ready, &job->link);
-    if (!lane->worker) ms__fifo_own_next_slots(&lane->ready);
+    if (!lane->worker && UNLIKELY(++lane->submits % SUBMIT_STRETCH == 0)) ms__begin_stretch(lane);
     ms__announce(lane);
 }
 

@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <sys/param.h>
 
+enum { SLOTS_PER_LINE = CACHE_LINE / sizeof(ck_ring_buffer_t) };
+
 void ms__fifo_init(struct fifo *fifo) {
     ck_ring_init(&fifo->ring, FIFO_RING_SIZE);
     /* The indices wrap at once, in every test, rather than after a month in a server. */
@@ -13,11 +15,22 @@ void ms__fifo_init(struct fifo *fifo) {
     ms__backlog_init(&fifo->overflow);
 }
 
+/* How many of `wanted` slots from `tail` on are free. */
+static unsigned free_slots(const struct fifo *fifo, unsigned tail, unsigned wanted) {
+    const unsigned room = FIFO_RING_SIZE - 1 - (tail - LOAD(&fifo->ring.c_head));
+    return MIN(wanted, room);
+}
+
+void ms__fifo_own_next_slots(struct fifo *fifo, unsigned most) {
+    const unsigned tail = LOAD_RELAXED(&fifo->ring.p_tail);
+    for (unsigned i = free_slots(fifo, tail, most); i > 0; i -= MIN(i, SLOTS_PER_LINE))
+        STORE_RELAXED(&fifo->slots[(tail + i - 1) % FIFO_RING_SIZE].value, NULL);
+}
+
 /* As ck_ring's single-producer enqueue, with one store of the tail for the batch. */
 static unsigned fill_ring(struct fifo *fifo, struct link *const *links, unsigned count) {
     const unsigned tail = LOAD_RELAXED(&fifo->ring.p_tail);
-    const unsigned room = FIFO_RING_SIZE - 1 - (tail - LOAD(&fifo->ring.c_head));
-    const unsigned done = MIN(count, room);
+    const unsigned done = free_slots(fifo, tail, count);
     for (unsigned i = 0; i < done; i++)
         STORE_RELAXED(&fifo->slots[(tail + i) % FIFO_RING_SIZE].value, links[i]);
     STORE(&fifo->ring.p_tail, tail + done);

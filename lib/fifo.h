@@ -28,6 +28,9 @@ unsigned ms__fifo_take(struct fifo *fifo, struct link **links, unsigned most, bo
 void ms__fifo_push_many(struct fifo *fifo, struct link *const *links, unsigned count);
 void ms__fifo_push_overflow(struct fifo *fifo, struct link *link);
 struct link *ms__fifo_pop_overflow(struct fifo *fifo);
+/* Stores to the lines of that many free slots, which consumers may have in their caches, so that
+ * the misses overlap. */
+void ms__fifo_own_next_slots(struct fifo *fifo, unsigned most);
 
 /* Exact up to the ring's size. */
 static inline unsigned ms__fifo_length(const struct fifo *fifo) {
@@ -46,17 +49,6 @@ static inline void ms__fifo_push(struct fifo *fifo, struct link *link) {
         UNLIKELY(!ck_ring_enqueue_spmc(&fifo->ring, fifo->slots, link))) {
         ms__fifo_push_overflow(fifo, link);
     }
-}
-
-/* Between the pushes of a producer whose consumers are other threads. Those have the free slots in
- * their caches. Now and then it stores to the next few lines at once, so that the misses overlap.
- */
-static inline void ms__fifo_own_next_slots(struct fifo *fifo) {
-    enum { SLOTS = BATCH_SIZE / 2 };
-    const unsigned tail = LOAD_RELAXED(&fifo->ring.p_tail);
-    if (LIKELY(tail % SLOTS) || tail + SLOTS - LOAD(&fifo->ring.c_head) > FIFO_RING_SIZE) return;
-    for (unsigned i = 0; i < SLOTS; i += CACHE_LINE / sizeof *fifo->slots)
-        STORE_RELAXED(&fifo->slots[(tail + i) % FIFO_RING_SIZE].value, NULL);
 }
 
 /* Producer only. If it is `alone`, no consumer is at work, nor will be until it returns. */

@@ -29,6 +29,7 @@ CONSTANTS = {
     "EXTRA_STRIPES": 0,
     "CREDIT_BATCH": 2,
     "LINKS_BEFORE_BRANCHING": 2,
+    "SUBMIT_STRETCH": 2,
     "SEARCH_ROUNDS": 2,
     # ms__back_off() always naps, which is how the checker knows that a thread spins.
     "SPINS": 0,

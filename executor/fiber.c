@@ -121,18 +121,20 @@ void ms__fibers_flush(struct worker *worker, unsigned keep) {
     share(first, last, count);
 }
 
+/* The newer half ends at `middle_fiber`. */
+static NOINLINE void share_newer_half(struct worker *worker) {
+    struct fiber *first = CONTAINER(worker->idle_fibers, struct fiber, job.link);
+    worker->idle_fibers = worker->middle_fiber->job.link.next;
+    worker->idle_fiber_count = WORKER_KEEPS / 2;
+    share(first, worker->middle_fiber, WORKER_KEEPS / 2);
+}
+
 void ms__fiber_give(struct worker *worker, struct fiber *fiber) {
     if (UNLIKELY(fiber->stack_class != worker->lane.runtime->default_stack_class)) {
         share(fiber, fiber, 1);
         return;
     }
-    /* A worker that has too many shares the newer half, which ends at `middle_fiber`. */
-    if (UNLIKELY(worker->idle_fiber_count == WORKER_KEEPS)) {
-        struct fiber *first = CONTAINER(worker->idle_fibers, struct fiber, job.link);
-        worker->idle_fibers = worker->middle_fiber->job.link.next;
-        worker->idle_fiber_count = WORKER_KEEPS / 2;
-        share(first, worker->middle_fiber, WORKER_KEEPS / 2);
-    }
+    if (UNLIKELY(worker->idle_fiber_count == WORKER_KEEPS)) share_newer_half(worker);
     if (worker->idle_fiber_count == WORKER_KEEPS / 2) worker->middle_fiber = fiber;
     push(&worker->idle_fibers, fiber);
     worker->idle_fiber_count++;

@@ -106,7 +106,7 @@ unsigned ms__sweep(struct lane *lane, struct link **links) {
         ms__unlock(&leaves->lock);
     }
     if (count == 0) return 0;
-    ms__prefetch_jobs(links, count);
+    ms__prefetch_fibers(links, count);
     free_timers(lane, links, count);
     return count;
 }

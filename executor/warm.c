@@ -14,7 +14,7 @@ enum {
 
 /* A cancelled task is about to return through all of its frames. If it has more than a few, it is
  * likely to run cleanups and to note a failure as well. */
-static void warm_for_unwinding(const struct fiber *fiber) {
+static void warm_frames(const struct fiber *fiber) {
     const struct strand *strand = &fiber->strand;
     const char *frames = LOAD(&fiber->context.stack_pointer);
     if (!frames || strand->wait_result != MS_CANCELLED) return;
@@ -30,7 +30,7 @@ static void warm_for_unwinding(const struct fiber *fiber) {
 
 /* Loads what a fiber needs to go on and to end: its records, the frames that it returns through,
  * and those that its end will make. */
-static void warm_fiber(const struct fiber *fiber) {
+static ALWAYS_INLINE void warm_fiber(const struct fiber *fiber) {
     const char *frames = LOAD(&fiber->context.stack_pointer);
     if (!frames) return;
     ms__touch(frames);
@@ -42,7 +42,14 @@ static void warm_fiber(const struct fiber *fiber) {
     if (fiber->scope.linked) ms__touch(fiber->task);
 }
 
-/* Unwinding has a loop of its own, since a longer one would have fewer page walks under way. */
+/* A loop of its own, since a longer one would have fewer page walks under way. */
+static void warm_for_unwinding(struct link *const *links, unsigned count) {
+    for (unsigned i = 0; i < count; i++) {
+        const struct job *job = (struct job *)links[i];
+        if (!job->role) warm_frames(CONTAINER(job, struct fiber, job));
+    }
+}
+
 void ms__prefetch_jobs(struct link *const *links, unsigned count) {
     bool any_fiber = false;
     for (unsigned i = 0; i < count; i++) ms__touch(links[i]);
@@ -55,10 +62,12 @@ void ms__prefetch_jobs(struct link *const *links, unsigned count) {
             job->role->prefetch((const struct task *)job);
         }
     }
-    for (unsigned i = 0; any_fiber && i < count; i++) {
-        const struct job *job = (struct job *)links[i];
-        if (!job->role) warm_for_unwinding(CONTAINER(job, struct fiber, job));
-    }
+    if (any_fiber) warm_for_unwinding(links, count);
+}
+
+void ms__prefetch_fibers(struct link *const *links, unsigned count) {
+    for (unsigned i = 0; i < count; i++) warm_fiber(CONTAINER(links[i], struct fiber, job.link));
+    warm_for_unwinding(links, count);
 }
 
 void ms__prefetch_next_fibers(const struct link *link) {

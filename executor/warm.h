@@ -7,6 +7,8 @@
 
 /* The caller has taken the jobs from a queue, so nobody else can run them. */
 void ms__prefetch_jobs(struct link *const *links, unsigned count);
+/* The same for jobs that are all fibers, whose links are in the cache. */
+void ms__prefetch_fibers(struct link *const *links, unsigned count);
 
 /* A backlog's `look_ahead`. */
 void ms__prefetch_next_fibers(const struct link *link);

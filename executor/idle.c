@@ -16,8 +16,8 @@
  *
  * A CPU that has been idle for long is slow to start. So a plain thread that wakes an idle pool
  * also nudges a second sleeper, which the kernel puts on the thread's own CPU if no other is free.
- * That one starts the job sooner if the thread soon blocks. It is not claimed, so nobody relies on
- * it. Nudges that keep coming too late become rare.
+ * That one starts the job sooner if the thread soon blocks. It is not claimed, so the job does not
+ * wait for it. Nudges that keep coming too late become rare.
  *
  * No socket is left unwatched either. Once there is a reactor, a worker that has left `searching`
  * sleeps on it unless another does, and gives that up only after it is counted as searching again.
@@ -251,9 +251,10 @@ static void go_off_duty(struct worker *worker) {
     if (!is_called_for(worker) || !claim_to_search(worker)) block(worker, NO_DEADLINE, NULL);
 }
 
+/* The only searcher is needed, and so is one that keeps a sleeper from being woken. */
 static void let_a_round_pass(const ms_runtime *runtime) {
     const int64_t began = system_now();
-    ms__make_way(began, LOAD(&runtime->sleeping) >= runtime->worker_count - 1);
+    ms__make_way(began, LOAD(&runtime->searching) == 1 || LOAD(&runtime->sleeping));
     while (system_now() - began < ROUND_NS) ck_pr_stall();
 }
 

@@ -251,7 +251,7 @@ static int64_t move_clock(ms_runtime *runtime, const struct audience *audience) 
 
 void ms__virtual_note_progress(struct worker *worker) {
     struct virtual_time *time = &worker->lane.runtime->virtual_time;
-    worker->work_is_sparse = true; /* searching would only delay the next jump */
+    STORE_RELAXED(&worker->work_is_sparse, true); /* searching would only delay the next jump */
     STORE(&time->stuck_since, 0);
     STORE(&time->changed, true);
 }

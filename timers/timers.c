@@ -163,7 +163,8 @@ static unsigned take_due(struct timers *timers, int64_t now, struct timer **due)
     return count;
 }
 
-static void fire_due(struct timers *timers, int64_t now) {
+/* True if they were enough to be followed by a whole rest. */
+static bool fire_due(struct timers *timers, int64_t now) {
     int64_t fired = 0;
     struct timer *due[FIRING_BATCH];
     for (unsigned count; (count = take_due(timers, now, due));) {
@@ -171,11 +172,11 @@ static void fire_due(struct timers *timers, int64_t now) {
         for (unsigned i = 0; i < count; i++) fired += fire(timers, due[i], now);
         if (fired > before) timers->after_firing();
     }
+    if (fired == 0) return false;
     const int64_t pause = MIN(fired * PAUSE_PER_TIMER_NS, REST_NS);
-    STORE_RELAXED(&timers->are_dense, pause == REST_NS);
-    if (fired == 0) return;
     timers->has_fired = true;
     timers->next_batch_at = ms__later(now, pause);
+    return pause == REST_NS;
 }
 
 /* Whether a stand-in is about to look, so that firing would only wake it sooner. */
@@ -209,7 +210,8 @@ static void *run(void *arg) {
         /* The time comes first, so that whatever was armed before it is in the wheel. */
         const int64_t now = ms__clock_now(&timers->clock);
         empty_inboxes(timers);
-        if (!timers->has_fired || !is_attended(timers, now)) fire_due(timers, now);
+        const bool must_fire = !timers->has_fired || !is_attended(timers, now);
+        STORE_RELAXED(&timers->are_dense, must_fire && fire_due(timers, now));
         const int64_t wake_at = timers->has_fired ? now + REST_NS : plan_sleep(timers, now);
         timers->has_fired = false;
         ms__unlock(&timers->lock);

@@ -87,7 +87,7 @@ struct timers {
     int64_t stand_in_at;      /* atomic; when a stand-in will next look */
     uint32_t wakes;           /* atomic; the futex */
     bool stopping;            /* atomic */
-    bool are_dense; /* atomic; the last batch was large enough to be followed by a whole rest */
+    bool are_dense;           /* atomic; the thread's next batch is a whole rest after its last */
 
     OWN_LINE struct lock lock; /* guards the rest */
     bool has_fired, has_freed; /* since the thread last planned its sleep */

@@ -117,7 +117,7 @@ static void read_owner(struct snapshot *snapshot, struct node *node, struct owne
     node->address = (uintptr_t)owner;
     node->name = copy_name(snapshot, owner->name);
     node->what = owner->kind->name;
-    node->cancelled = LOAD(&owner->scope.cancels) & SCOPE_CANCELLED;
+    node->cancelled = ms__owner_cancelled(owner);
     if (owner->kind->count_unfinished) node->unfinished = owner->kind->count_unfinished(owner);
     snapshot->count++;
 }

@@ -161,7 +161,7 @@ static void sleep_in_a_half(void *result) {
 static int wait_in_a_fork(void *unused) {
     (void)unused;
     int results[2] = {MS_OK, MS_OK};
-    ms_parallel_invoke(sleep_in_a_half, &results[0], sleep_in_a_half, &results[1]);
+    CHECK_OK(ms_parallel_invoke(sleep_in_a_half, &results[0], sleep_in_a_half, &results[1]));
     CHECK_EQ(results[0], results[1]);
     return results[0];
 }

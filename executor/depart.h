@@ -27,6 +27,9 @@ struct arrival {
 /* Passes a pinned fiber to its own worker. */
 void ms__send_home(struct lane *lane, struct fiber *fiber);
 
+/* For a fiber that cannot run yet. */
+void ms__queue_again(struct worker *worker, struct job *job);
+
 /* Gives a task that got no stack back to its owner. */
 void ms__finish_unrun(struct task *task, struct strand *strand);
 
@@ -55,7 +58,7 @@ static ALWAYS_INLINE struct arrival ms__arrival_for(struct worker *worker, struc
         return (struct arrival){ms__fiber_for(worker, (struct task *)job), MS_OK};
     struct fiber *fiber = CONTAINER(job, struct fiber, job);
     if (UNLIKELY(!ms__context_is_saved(&fiber->context)) || UNLIKELY(LOAD(&fiber->frozen))) {
-        ms__submit(&worker->lane, job);
+        ms__queue_again(worker, job);
         return (struct arrival){0};
     }
     if (UNLIKELY(fiber->is_pinned && ms__worker_of(fiber) != worker)) {

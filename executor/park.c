@@ -12,6 +12,10 @@ void ms__send_home(struct lane *lane, struct fiber *fiber) {
     ms__wake_worker(home);
 }
 
+NOINLINE void ms__queue_again(struct worker *worker, struct job *job) {
+    ms__submit(&worker->lane, job);
+}
+
 void ms__resume_in_full(struct strand *waker, struct fiber *fiber) {
     struct lane *lane = ms__lane_enter(waker, fiber->strand.lane->runtime);
     struct worker *worker = lane->worker;
@@ -50,7 +54,8 @@ static ALWAYS_INLINE struct job *rotate(struct lane *lane, struct fiber *fiber) 
     ms__fifo_push(&lane->ready, &fiber->job.link);
     struct link *oldest = ms__fifo_pop(&lane->ready, alone);
     ms__bias_end(&lane->bias, alone);
-    if (!alone) ck_pr_fence_atomic_load(); /* the push before the read of the counts; see idle.c */
+    if (UNLIKELY(!alone))
+        ck_pr_fence_atomic_load(); /* the push before the read of the counts; see idle.c */
     ms__notify(lane->runtime);
     return (struct job *)oldest;
 }

@@ -39,9 +39,11 @@ struct job *ms__steal(struct worker *worker);
 
 /* False if ms__gather_for_yield() would find nothing to do. */
 static inline bool ms__must_gather(const struct worker *worker) {
-    return !(worker->ticks & worker->fair_turn_mask) || !ms__fifo_length(&worker->lane.ready) ||
-           ms__deque_length(&worker->children) || !ms__backlog_is_empty(&worker->mailbox) ||
-           LOAD(&worker->lane.runtime->has_injected);
+    return UNLIKELY(!(worker->ticks & worker->fair_turn_mask)) ||
+           UNLIKELY(!ms__fifo_length(&worker->lane.ready)) ||
+           UNLIKELY(ms__deque_length(&worker->children)) ||
+           UNLIKELY(!ms__backlog_is_empty(&worker->mailbox)) ||
+           UNLIKELY(LOAD(&worker->lane.runtime->has_injected));
 }
 
 /* Moves everything that is ready for this worker into its one queue. It may give a job to run

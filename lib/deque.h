@@ -53,7 +53,8 @@ static inline uint32_t ms__deque_version(const struct deque *deque) {
 
 /* Exact up to the deque's size. */
 static inline unsigned ms__deque_length(const struct deque *deque) {
-    return ms__backlog_is_empty(&deque->spilled) ? ms__deque_span(LOAD(&deque->ends)) : DEQUE_SIZE;
+    return LIKELY(ms__backlog_is_empty(&deque->spilled)) ? ms__deque_span(LOAD(&deque->ends))
+                                                         : DEQUE_SIZE;
 }
 
 /* The whole length, for statistics. */

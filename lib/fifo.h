@@ -34,7 +34,8 @@ void ms__fifo_own_next_slots(struct fifo *fifo, unsigned most);
 
 /* Exact up to the ring's size. */
 static inline unsigned ms__fifo_length(const struct fifo *fifo) {
-    return ms__backlog_is_empty(&fifo->overflow) ? ck_ring_size(&fifo->ring) : FIFO_RING_SIZE;
+    return LIKELY(ms__backlog_is_empty(&fifo->overflow)) ? ck_ring_size(&fifo->ring)
+                                                         : FIFO_RING_SIZE;
 }
 
 /* The whole length, for statistics. */
@@ -54,8 +55,8 @@ static inline void ms__fifo_push(struct fifo *fifo, struct link *link) {
 /* Producer only. If it is `alone`, no consumer is at work, nor will be until it returns. */
 static ALWAYS_INLINE struct link *ms__fifo_pop(struct fifo *fifo, bool alone) {
     void *link;
-    if (alone ? ck_ring_dequeue_spsc(&fifo->ring, fifo->slots, &link)
-              : ck_ring_dequeue_spmc(&fifo->ring, fifo->slots, &link)) {
+    if (LIKELY(alone) ? ck_ring_dequeue_spsc(&fifo->ring, fifo->slots, &link)
+                      : ck_ring_dequeue_spmc(&fifo->ring, fifo->slots, &link)) {
         return link;
     }
     return UNLIKELY(fifo->overflowed) ? ms__fifo_pop_overflow(fifo) : NULL;

@@ -58,8 +58,10 @@ static void read_frozen(struct snapshot *snapshot, struct node *node, const stru
     if (node->awaited_kind == AWAITS_MUTEX) node->holder = LOAD_RELAXED((ms_id *)node->awaited);
     node->cancelled = ms__scope_cancelled(&fiber->scope);
     const int64_t deadline = earliest_deadline(fiber);
-    const int64_t now = ms__clock_now(&runtime->timers.clock);
-    if (deadline != NO_DEADLINE) node->time_left = MAX(deadline - now, 0);
+    if (deadline != NO_DEADLINE) {
+        const int64_t left = deadline - ms__clock_now(&runtime->timers.clock);
+        node->time_left = MAX(left, 0);
+    }
     const char *top = fiber->stack.bottom + runtime->stack_classes[fiber->stack_class].stacks.size;
     node->backtrace = ms__backtrace_of(&snapshot->backtraces, &fiber->context, top);
     snapshot->is_partial |= !node->backtrace;

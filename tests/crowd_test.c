@@ -187,6 +187,22 @@ RUNTIME_TEST(a_cancel_reaches_what_the_tasks_of_a_crowd_open_after_their_first_w
     }
 }
 
+/* They have no ids, so only the tree leads to them. */
+RUNTIME_TEST(cancel_all_reaches_a_crowd_with_and_without_inner_scopes) {
+    struct crowd plain = {.wait = sleep_forever}, nested = {.wait = wait_in_a_call};
+    ms_scheduler *scheduler = open_scheduler(NULL);
+    for (int i = 0; i < CROWD; i++) {
+        CHECK_OK(ms_scheduler_start(scheduler, wait_to_be_cancelled, &plain, NULL));
+        CHECK_OK(ms_scheduler_start(scheduler, wait_to_be_cancelled, &nested, NULL));
+    }
+    WAIT_UNTIL(LOAD(&plain.arrived) == CROWD && LOAD(&nested.arrived) == CROWD);
+    ms_scheduler_cancel_all(scheduler);
+    WAIT_UNTIL(ms_scheduler_count(scheduler).running == 0);
+    ms_scheduler_destroy(scheduler);
+    CHECK_EQ(plain.cancelled, CROWD);
+    CHECK_EQ(nested.cancelled, CROWD);
+}
+
 static int acquire(void *semaphore) {
     return ms_semaphore_acquire(semaphore, MS_FOREVER);
 }

@@ -74,10 +74,8 @@ static ALWAYS_INLINE struct arrival ms__arrival_for(struct worker *worker, struc
     return (struct arrival){fiber, ms__wait_end(&fiber->strand)};
 }
 
-/* Returns the result that `from` arrives with, on whichever worker resumes it. */
-static ALWAYS_INLINE int ms__switch_to(struct worker *worker, struct context *from,
-                                       struct arrival next) {
-    struct fiber *fiber = next.fiber;
+/* Gives the worker to `fiber`, or else to `home`, whose context the caller then switches to. */
+static ALWAYS_INLINE struct context *ms__hand_over(struct worker *worker, struct fiber *fiber) {
     struct context *to = &worker->home;
     struct strand *strand = NULL;
     if (LIKELY(fiber)) {
@@ -88,8 +86,14 @@ static ALWAYS_INLINE int ms__switch_to(struct worker *worker, struct context *fr
     }
     STORE(&worker->fiber, fiber);
     *worker->running = strand;
+    return to;
+}
+
+/* Returns the result that `from` arrives with, on whichever worker resumes it. */
+static ALWAYS_INLINE int ms__switch_to(struct worker *worker, struct context *from,
+                                       struct arrival next) {
     /* One call, so that tasks which wait alike have one backtrace and fold in a dump. */
-    return ms__context_switch(from, to, next.result);
+    return ms__context_switch(from, ms__hand_over(worker, next.fiber), next.result);
 }
 
 /* If memory has run out, the wait is over. */

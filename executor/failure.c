@@ -59,11 +59,10 @@ struct failure ms__failure_of_call(struct strand *strand, const struct ending *e
                : ms__failure_of_error(strand, ending->result, count_before);
 }
 
-struct failure ms__failure_of_ending(struct strand *strand, const struct task *task,
-                                     struct ending *ending) {
+struct failure ms__failure_of_ending(struct strand *strand, ms_id id, struct ending *ending) {
     struct failure failure = ms__failure_of_call(strand, ending, 0);
     ending->fault = NULL;
-    failure.view.operation = task->id;
+    failure.view.operation = id;
     return failure;
 }
 

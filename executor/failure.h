@@ -34,8 +34,7 @@ struct failure ms__failure_of_call(struct strand *strand, const struct ending *e
                                    uint32_t count_before);
 
 /* The same with the id, for a task. */
-struct failure ms__failure_of_ending(struct strand *strand, const struct task *task,
-                                     struct ending *ending);
+struct failure ms__failure_of_ending(struct strand *strand, ms_id id, struct ending *ending);
 
 /* A copy that borrows the detail. */
 struct failure ms__failure_copy(const ms_failure *view);

@@ -8,12 +8,11 @@
 #include <unistd.h>
 
 enum {
-    WORKER_KEEPS = 64,
     TRIM_BATCH = 256,
     /* Stack tops are staggered, or every parked task's hot lines would fall in the same cache sets.
      */
-    COLOURS = 8,
-    COLOUR_SIZE = 64,
+    COLOURS = 4,
+    COLOUR_SIZE = 128,
 };
 
 unsigned ms__stack_class_for(size_t size) {
@@ -121,23 +120,8 @@ void ms__fibers_flush(struct worker *worker, unsigned keep) {
     share(first, last, count);
 }
 
-/* The newer half ends at `middle_fiber`. */
-static NOINLINE void share_newer_half(struct worker *worker) {
-    struct fiber *first = CONTAINER(worker->idle_fibers, struct fiber, job.link);
-    worker->idle_fibers = worker->middle_fiber->job.link.next;
-    worker->idle_fiber_count = WORKER_KEEPS / 2;
-    share(first, worker->middle_fiber, WORKER_KEEPS / 2);
-}
-
-void ms__fiber_give(struct worker *worker, struct fiber *fiber) {
-    if (UNLIKELY(fiber->stack_class != worker->lane.runtime->default_stack_class)) {
-        share(fiber, fiber, 1);
-        return;
-    }
-    if (UNLIKELY(worker->idle_fiber_count == WORKER_KEEPS)) share_newer_half(worker);
-    if (worker->idle_fiber_count == WORKER_KEEPS / 2) worker->middle_fiber = fiber;
-    push(&worker->idle_fibers, fiber);
-    worker->idle_fiber_count++;
+void ms__fiber_share(struct fiber *fiber) {
+    share(fiber, fiber, 1);
 }
 
 bool ms__fibers_interrupt(ms_runtime *runtime, int result) {

@@ -18,16 +18,9 @@ struct wake_mark {
 
 /* It lives in a pool rather than on its stack, so that a waker touches no stack's page.
  *
- * Ending many parked tasks costs what their cold lines do. So a wake touches only the third line, a
- * cancel the first too, and the switch and the task's end the first three. */
+ * Ending many parked tasks costs what their cold lines do. So a wake touches only the line of
+ * `job`, and a sweep, the switch and the task's end only that of `id` besides. */
 struct fiber {
-    OWN_LINE struct scope scope; /* the task's own */
-    struct task *task;           /* the one that it runs, or ran last */
-    ms_id id;                    /* atomic; the task's, or 0 between tasks */
-    struct owner *owner;         /* atomic; of the task that it runs, or NULL */
-    struct timer *timer;         /* of the wait that it is parked in, or NULL */
-    struct context context;
-
     OWN_LINE struct job job;
     struct fiber *ahead; /* atomic; a guess, for prefetching: see scope.c */
     int saved_errno;
@@ -41,6 +34,13 @@ struct fiber {
     const char *name;   /* the task's; changed under scope.lock */
     int64_t first_seen; /* atomic; see ms__note_age() */
     struct wake_mark wake;
+
+    OWN_LINE ms_id id;   /* atomic; the task's, or 0 between tasks */
+    struct owner *owner; /* atomic; of the task that it runs, or NULL */
+    struct timer *timer; /* of the wait that it is parked in, or NULL */
+    struct context context;
+    struct scope scope; /* the task's own */
+    struct task *task;  /* the one that it runs, or ran last; see ms__shed_record() */
 
     struct ms_private_fork *newest_public_fork; /* see fork.c */
     struct stack stack;
@@ -61,11 +61,18 @@ static inline struct fiber *ms__fiber_of(struct strand *strand) {
     return CONTAINER(strand, struct fiber, strand);
 }
 
-/* Fetches the lines that a cancel touches. `fiber` is only a guess, and may have been freed. */
+/* Fetches the lines that a sweep touches. `fiber` is only a guess, and may have been freed. */
 static ALWAYS_INLINE void ms__fiber_prefetch(const struct fiber *fiber) {
     if (!fiber) return;
-    PREFETCH(&fiber->scope);
+    PREFETCH(&fiber->id);
     PREFETCH(&fiber->job);
+}
+
+/* Frees the record of the fiber's task, which has an owner and no traits. That is a line less to
+ * keep while it waits, and to fetch when it ends. See `note_ending` in owner.h. */
+static inline void ms__shed_record(struct fiber *fiber) {
+    ms__pool_give(&fiber->strand.lane->tasks, fiber->task);
+    fiber->strand.has_record = false;
 }
 
 /* The class that holds `size`, which is at most MS_MAX_STACK_SIZE. */
@@ -75,8 +82,8 @@ void ms__fibers_init(ms_runtime *runtime);
 
 /* NULL if no stack can be had. */
 struct fiber *ms__fiber_take(struct worker *worker, unsigned stack_class);
-/* By the fiber itself, as its last step before it leaves the worker. */
-void ms__fiber_give(struct worker *worker, struct fiber *fiber);
+/* As ms__fiber_give(), but for any worker to take. */
+void ms__fiber_share(struct fiber *fiber);
 
 /* Shares all but `keep` of the idle fibers that a worker has to itself. */
 void ms__fibers_flush(struct worker *worker, unsigned keep);

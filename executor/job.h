@@ -36,9 +36,20 @@ struct task {
     ms_id id;
 };
 
+/* A task that is a program's function. */
+struct call_task {
+    struct task task;
+    union {
+        ms_task_fn function;
+        ms_operation_fn operation;
+        void *value; /* that the function has returned */
+    };
+    void *arg;
+};
+
 struct ending {
-    enum { RETURNED, UNWOUND, FAULTED, NO_STACK } how;
-    int result;     /* of `run` if it RETURNED; else MS_CANCELLED, MS_CRASHED or -ENOMEM */
+    int result; /* of `run` if it RETURNED; else MS_CANCELLED, MS_CRASHED or -ENOMEM */
+    enum __attribute__((packed)) { RETURNED, UNWOUND, FAULTED, NO_STACK } how;
     bool cancelled; /* the task's scope was cancelled when it ended */
     char *fault;    /* if FAULTED: the text, or NULL if memory ran out; `finish` frees it */
 };
@@ -48,10 +59,12 @@ struct role {
     /* The task holds one count of it until `finish` has returned. NULL: `run` sets the scope's
      * parent, and nothing is counted. */
     struct owner *owner;
-    /* On the task's own stack and in its own scope. It may wait and fault. */
+    /* On the task's own stack and in its own scope. It may wait and fault. NULL for a call_task
+     * that sheds its record and calls `function`, unless it is cancelled. */
     int (*run)(struct task *task, struct fiber *fiber);
-    /* After the cleanups, exactly once, even if `run` was never called. The record is its to free
-     * or to submit again. It calls users' code only through ms__guard(). */
+    /* After the cleanups, exactly once, even if `run` was never called, unless that has called
+     * ms__shed_record(). The record is its to free or to submit again. It calls users' code only
+     * through ms__guard(). */
     void (*finish)(struct task *task, struct strand *strand, struct ending *ending);
     /* Optional. Fetches what the task will need beside its record, which is in the cache. */
     void (*prefetch)(const struct task *task);

@@ -22,6 +22,9 @@ struct owner_kind {
     void (*free)(struct owner *owner);
     /* Optional, for dumps. It must not wait. */
     uint64_t (*count_unfinished)(struct owner *owner);
+    /* In place of `finish`, for a task that has shed its record and has then failed or been
+     * cancelled. */
+    void (*note_ending)(struct owner *owner, struct fiber *fiber, struct ending ending);
 };
 
 enum { PREFETCH_DISTANCE = 16 };

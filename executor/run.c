@@ -3,6 +3,7 @@
 #include "executor/locals.h"
 #include "executor/steal.h"
 #include "executor/unwind.h"
+#include "executor/warm.h"
 
 #include <errno.h>
 
@@ -29,11 +30,12 @@ static void set_name(struct fiber *fiber, const char *name) {
     ms__unlock(&fiber->scope.lock);
 }
 
-static ALWAYS_INLINE int begin_task(struct fiber *fiber) {
+static ALWAYS_INLINE const struct role *begin_task(struct fiber *fiber) {
     struct task *task = fiber->task;
     const struct role *role = task->job.role;
     STORE_RELAXED(&fiber->owner, role->owner);
     STORE_RELAXED(&fiber->has_age, false);
+    fiber->strand.has_record = true;
     STORE(&fiber->id, task->id);
     COUNT(&ms__worker_of(fiber)->counters.begun, 1);
     ms__scope_adopt(&fiber->scope, role->owner ? &role->owner->scope : NULL);
@@ -43,35 +45,47 @@ static ALWAYS_INLINE int begin_task(struct fiber *fiber) {
     }
     if (ms__is_tracing(fiber->strand.lane->runtime)) ms__trace_run(fiber->strand.lane, fiber);
     ms__context_reset_modes();
-    return role->run(task, fiber);
+    return role;
 }
 
-static inline void finish_task(struct task *task, struct strand *strand, struct ending *ending) {
-    struct owner *owner = task->job.role->owner;
-    task->job.role->finish(task, strand, ending);
+static ALWAYS_INLINE void leave_owner(struct strand *strand, struct owner *owner) {
     if (UNLIKELY(strand->has_failures || LOAD_RELAXED(&strand->has_locals)))
         ms__strand_clear(strand, owner);
     if (owner) CONTAINER(strand->lane, struct worker, lane)->credits++;
 }
 
-void ms__finish_unrun(struct task *task, struct strand *strand) {
-    finish_task(task, strand, &(struct ending){.how = NO_STACK, .result = -ENOMEM});
+static ALWAYS_INLINE void finish_task(struct task *task, struct strand *strand,
+                                      struct ending ending) {
+    struct owner *owner = task->job.role->owner;
+    task->job.role->finish(task, strand, &ending);
+    leave_owner(strand, owner);
 }
 
-static ALWAYS_INLINE void end_task(struct fiber *fiber, struct ending *ending) {
+void ms__finish_unrun(struct task *task, struct strand *strand) {
+    finish_task(task, strand, (struct ending){.how = NO_STACK, .result = -ENOMEM});
+}
+
+static ALWAYS_INLINE void end_task(struct fiber *fiber, struct ending ending) {
     if (UNLIKELY(LOAD_RELAXED(&fiber->strand.has_locals))) ms__locals_end(&fiber->strand);
-    ending->cancelled = ms__scope_cancelled(&fiber->scope);
+    ending.cancelled = ms__scope_cancelled(&fiber->scope);
     ms__scope_unlink(&fiber->scope);
-    if (UNLIKELY(fiber->task->traits) && fiber->name) set_name(fiber, NULL);
     COUNT(&ms__worker_of(fiber)->counters.finished, 1);
-    finish_task(fiber->task, &fiber->strand, ending);
+    if (fiber->strand.has_record) {
+        if (UNLIKELY(fiber->task->traits) && fiber->name) set_name(fiber, NULL);
+        finish_task(fiber->task, &fiber->strand, ending);
+    } else {
+        if (ending.cancelled || UNLIKELY(ending.result != MS_OK))
+            fiber->owner->kind->note_ending(fiber->owner, fiber, ending);
+        leave_owner(&fiber->strand, fiber->owner);
+    }
     fiber->is_pinned = false;
     STORE_RELAXED(&fiber->id, 0);
 }
 
-/* Returns once the fiber has its next task. */
-static ALWAYS_INLINE void find_next_task(struct fiber *fiber) {
-    struct worker *worker = ms__worker_of(fiber);
+/* NULL leaves the choice to `home`. */
+static ALWAYS_INLINE struct job *job_after(const struct fiber *fiber, struct worker *worker) {
+    /* A fair turn makes calls, and the stack of a task that has waited may be cold. */
+    if (ms__is_fair_turn(worker) && LOAD_RELAXED(&fiber->has_age)) return NULL;
     struct job *job = ms__own_job(worker);
     if (!job) {
         /* The last count of an owner wakes its joiner, which is then the best job there is. */
@@ -80,43 +94,77 @@ static ALWAYS_INLINE void find_next_task(struct fiber *fiber) {
         if (!worker->about_to_pick) job = (struct job *)ms__pop_child(worker, NULL);
         worker->about_to_pick = false;
     }
+    return job;
+}
+
+/* Returns once the fiber has its next task. The pointer means nothing; see call_and_end(). */
+static ALWAYS_INLINE void *find_next_task(struct fiber *fiber) {
+    struct worker *worker = ms__worker_of(fiber);
+    struct job *job = job_after(fiber, worker);
     if (job && job->role && ms__stack_class_of(worker, (struct task *)job) == fiber->stack_class) {
         COUNT(&worker->ticks, 1);
         ms__account_for(worker, job->role->owner);
         fiber->task = (struct task *)job;
-    } else {
-        const struct arrival next = ms__arrival_for(worker, job);
-        ms__fiber_give(worker, fiber);
-        ms__switch_to(worker, &fiber->context, next);
+        return NULL;
     }
+    const struct arrival next = ms__arrival_for(worker, job);
+    if (next.result == MS_CANCELLED) ms__prefetch_followers(next.fiber);
+    ms__fiber_give(worker, fiber);
+    return ms__context_switch_last(&fiber->context, ms__hand_over(worker, next.fiber), next.result);
 }
 
 /* Apart from the loop, so that its frame takes the place of the task's, which are in the cache. */
-static NOINLINE void end_returned_task(struct fiber *fiber, int result) {
+static NOINLINE void *end_returned_task(struct fiber *fiber, int result) {
     ms__scope_close_kept(&fiber->scope);
-    {
-        struct ending ending = {.how = RETURNED, .result = result};
-        end_task(fiber, &ending);
+    end_task(fiber, (struct ending){.how = RETURNED, .result = result});
+    return find_next_task(fiber);
+}
+
+static void *end_call(void *fiber) {
+    return end_returned_task(fiber, MS_OK);
+}
+
+/* A function that has waited returns where the processor predicts: to the place of the last call,
+ * which was the end of another task. So one instruction calls both the function and the end. */
+static ALWAYS_INLINE void call_and_end(struct fiber *fiber) {
+    static const volatile ms_task_fn end = end_call; /* or the compiler makes two calls of it */
+    const struct call_task *call = (struct call_task *)fiber->task;
+    ms_task_fn function = call->function;
+    void *arg = call->arg;
+    ms__shed_record(fiber);
+    for (bool is_over = ms__scope_cancelled(&fiber->scope);; is_over = true) {
+        if (is_over) {
+            function = end;
+            arg = fiber;
+        }
+        function(arg);
+        if (function == end_call) return;
     }
-    find_next_task(fiber);
 }
 
 static NOINLINE void note_where_frames_end(struct fiber *fiber) {
-    fiber->strand.frames_end = (uint16_t)(uintptr_t)__builtin_frame_address(0);
+    const void *const *frame = __builtin_frame_address(0);
+    fiber->strand.frames_end = (uint8_t)((uintptr_t)(frame + 2) / CACHE_LINE);
 }
 
 static NOINLINE _Noreturn void run_tasks(struct fiber *fiber) {
     /* So that a task's frames begin with a line, and take the fewest. */
-    OWN_LINE volatile char aligner = 0;
+    __attribute__((aligned(128))) volatile char aligner = 0;
     (void)aligner;
     note_where_frames_end(fiber);
-    for (;;) end_returned_task(fiber, begin_task(fiber));
+    for (;;) {
+        const struct role *role = begin_task(fiber);
+        if (role->run) {
+            end_returned_task(fiber, role->run(fiber->task, fiber));
+        } else {
+            call_and_end(fiber);
+        }
+    }
 }
 
 static NOINLINE void end_unwound_task(struct fiber *fiber, struct landing *landing) {
     ms__scope_close_kept(&fiber->scope);
-    struct ending ending = ms__landing_collect(landing);
-    end_task(fiber, &ending);
+    end_task(fiber, ms__landing_collect(landing));
     find_next_task(fiber);
 }
 

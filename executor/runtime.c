@@ -55,6 +55,7 @@ static ms_runtime *make_runtime(const struct runtime_settings *settings) {
     ms__pool_init(&runtime->task_pool, TASK_RECORD_SIZE, ms__trim_later, runtime);
     ms__pool_init(&runtime->small_pool, SMALL_RECORD_SIZE, ms__trim_later, runtime);
     ms__pool_init(&runtime->fiber_pool, sizeof(struct fiber), ms__trim_later, runtime);
+    runtime->fiber_pool.small_slabs = 1; /* whose fibers have ten times as much in stacks */
     ms__fibers_init(runtime);
     TAILQ_INIT(&runtime->sweeps.owners);
     ms__trim_init(runtime);

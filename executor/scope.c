@@ -135,7 +135,9 @@ static void begin_cancel(struct scope *scope) {
 
 static ALWAYS_INLINE void prefetch_after(const struct scope *holder, const struct scope *child) {
     if (holder->kind != SCOPE_BRANCH) return;
-    ms__fiber_prefetch(LOAD_RELAXED(&CONTAINER(child, struct fiber, scope)->ahead));
+    const struct fiber *ahead = LOAD_RELAXED(&CONTAINER(child, struct fiber, scope)->ahead);
+    ms__fiber_prefetch(ahead);
+    if (ahead) PREFETCH(&ahead->scope.lock);
 }
 
 /* Under the branch's lock: fetches the first scope inside each of the next few tasks, and gives
@@ -151,7 +153,7 @@ static NOINLINE unsigned prefetch_inside_next(const struct scope *branch, struct
         ms__unlock(&task->lock);
     }
     for (unsigned i = 0; i < count; i++) PREFETCH(inner[i]);
-    for (unsigned i = 0; i < count; i++) PREFETCH(&inner[i]->parent);
+    for (unsigned i = 0; i < count; i++) PREFETCH(&inner[i]->shields);
     return count;
 }
 

@@ -22,13 +22,11 @@
 enum { SCOPE_CANCELLED = 1, SCOPE_EPOCH = 2 };
 
 struct scope {
-    uint32_t cancels; /* atomic; changed under `lock` */
-    struct lock lock;
-    LIST_HEAD(, scope) children; /* under `lock` */
-    LIST_ENTRY(scope) siblings;  /* under the holder's lock */
-    struct scope *holder;        /* atomic: the scope whose list it is in, or NULL */
-    struct strand *strand;       /* that runs in it; NULL for an owner */
-    uint16_t shields;            /* how many of that strand's scopes, up to here, are shields */
+    /* A sweep, and the end of a task, touch only what comes before the list's backward link. */
+    struct scope *holder; /* atomic: the scope whose list it is in, or NULL */
+    /* Atomic: the parent's `cancels`, or else its own `seen`, until it is itself cancelled. */
+    const uint32_t *watched;
+    uint32_t seen; /* the scope is cancelled once *watched differs from this */
     enum __attribute__((packed)) scope_kind {
         SCOPE_TASK,
         SCOPE_CALL,
@@ -38,12 +36,16 @@ struct scope {
     } kind;
     /* How it has entered the tree; its strand only. */
     enum __attribute__((packed)) linking { UNLINKED, LINKED_AS_LEAF, LINKED } linked;
-    uint32_t seen; /* the scope is cancelled once *watched differs from this */
-    /* Atomic: the parent's `cancels`, or else its own `seen`, until it is itself cancelled. */
-    const uint32_t *watched;
-    struct scope *parent;    /* what it runs under, or NULL */
-    LIST_HEAD(, owner) kept; /* under `lock`: the owners to close when it ends */
-    bool has_kept;           /* atomic: `kept` has been used */
+    bool has_kept;              /* atomic: `kept` has been used */
+    LIST_ENTRY(scope) siblings; /* under the holder's lock */
+
+    uint32_t cancels; /* atomic; changed under `lock` */
+    struct lock lock;
+    LIST_HEAD(, scope) children; /* under `lock` */
+    struct strand *strand;       /* that runs in it; NULL for an owner */
+    struct scope *parent;        /* what it runs under, or NULL */
+    LIST_HEAD(, owner) kept;     /* under `lock`: the owners to close when it ends */
+    uint16_t shields;            /* how many of that strand's scopes, up to here, are shields */
 };
 
 static inline bool ms__scope_cancelled(const struct scope *scope) {

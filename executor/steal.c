@@ -12,17 +12,18 @@ struct batch {
     struct link *links[BATCH_SIZE];
 };
 
-/* Queues the batch from `first` on. Nobody could see it in transit, so sleepers are told again. */
-static void queue_ready(struct worker *worker, const struct batch *batch, unsigned first) {
-    if (batch->count <= first) return;
-    ms__fifo_push_many(&worker->lane.ready, batch->links + first, batch->count - first);
+/* Nobody could see the jobs in transit, so sleepers are told again. */
+static void queue_ready(struct worker *worker, struct link *const *links, unsigned count) {
+    if (count == 0) return;
+    ms__fifo_push_many(&worker->lane.ready, links, count);
     ms__announce(&worker->lane);
 }
 
 static struct job *keep_ready(struct worker *worker, const struct batch *batch) {
+    if (batch->count == 0) return NULL;
     ms__prefetch_jobs(batch->links, batch->count);
-    queue_ready(worker, batch, 1);
-    return batch->count ? (struct job *)batch->links[0] : NULL;
+    queue_ready(worker, batch->links + 1, batch->count - 1);
+    return (struct job *)batch->links[0];
 }
 
 static struct job *keep_children(struct worker *worker, const struct batch *batch) {
@@ -42,11 +43,10 @@ static NOINLINE void empty_mailbox(struct worker *worker) {
 }
 
 static NOINLINE bool queue_swept(struct worker *worker) {
-    struct batch batch;
-    batch.count = ms__sweep(&worker->lane, batch.links);
+    const unsigned count = ms__sweep(&worker->lane, worker->swept);
     worker->swept_at = worker->ticks;
-    queue_ready(worker, &batch, 0);
-    return batch.count;
+    queue_ready(worker, worker->swept, count);
+    return count;
 }
 
 /* Queues a batch of the fibers that a cancel has left to the workers. False if there is none. */
@@ -63,7 +63,7 @@ static bool take_injected(struct worker *worker) {
         struct batch batch;
         batch.count = ms__fifo_take(&lane->ready, batch.links, BATCH_SIZE, false);
         ms__prefetch_jobs(batch.links, batch.count);
-        queue_ready(worker, &batch, 0);
+        queue_ready(worker, batch.links, batch.count);
         more |= batch.count == BATCH_SIZE || !ms__backlog_is_empty(&lane->ready.overflow);
     } while ((lane = LOAD(&lane->next)));
     return more;
@@ -163,6 +163,7 @@ static void review_bias(struct worker *worker) {
 }
 
 struct job *ms__fair_job(struct worker *worker) {
+    if (worker->idle_fiber_count > WORKER_KEEPS) ms__fibers_flush(worker, WORKER_KEEPS / 2);
     if (worker->ticks % FAIR_TURN == 0) ms__poll_sockets_if_due(worker);
     if (UNLIKELY(!worker->fair_turn_mask)) return shuffled_job(worker);
     const bool rare = worker->ticks % RARE_TURN == 0;
@@ -173,7 +174,7 @@ struct job *ms__fair_job(struct worker *worker) {
     if (rare || (!is_hauling && ms__fifo_length(&worker->lane.ready) < FAIR_TURN))
         take_injected(worker);
     /* One for each job that it runs, so that they are still in the cache when their turn comes. */
-    if (worker->ticks - worker->swept_at >= BATCH_SIZE) take_swept(worker);
+    if (worker->ticks - worker->swept_at >= SWEEP_SIZE) take_swept(worker);
     if (rare) {
         struct link *oldest;
         review_bias(worker);
@@ -205,7 +206,7 @@ struct job *ms__remaining_job(struct worker *worker) {
 static NOINLINE void queue_children(struct worker *worker) {
     struct batch batch;
     while ((batch.count = ms__deque_take(&worker->children, batch.links, BATCH_SIZE, false))) {
-        queue_ready(worker, &batch, 0);
+        queue_ready(worker, batch.links, batch.count);
     }
 }
 

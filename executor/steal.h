@@ -17,9 +17,13 @@ static ALWAYS_INLINE struct link *ms__pop_own(struct worker *worker, bool alone)
     return link ? link : ms__fifo_pop(&worker->lane.ready, alone);
 }
 
+static inline bool ms__is_fair_turn(const struct worker *worker) {
+    return UNLIKELY(!(worker->ticks & worker->fair_turn_mask));
+}
+
 /* A job from the worker's own queues, or NULL. */
 static ALWAYS_INLINE struct job *ms__own_job(struct worker *worker) {
-    if (UNLIKELY((worker->ticks & worker->fair_turn_mask) == 0)) {
+    if (ms__is_fair_turn(worker)) {
         struct job *job = ms__fair_job(worker);
         if (job) return job;
     }
@@ -39,8 +43,7 @@ struct job *ms__steal(struct worker *worker);
 
 /* False if ms__gather_for_yield() would find nothing to do. */
 static inline bool ms__must_gather(const struct worker *worker) {
-    return UNLIKELY(!(worker->ticks & worker->fair_turn_mask)) ||
-           UNLIKELY(!ms__fifo_length(&worker->lane.ready)) ||
+    return ms__is_fair_turn(worker) || UNLIKELY(!ms__fifo_length(&worker->lane.ready)) ||
            UNLIKELY(ms__deque_length(&worker->children)) ||
            UNLIKELY(!ms__backlog_is_empty(&worker->mailbox)) ||
            UNLIKELY(LOAD(&worker->lane.runtime->has_injected));

@@ -57,7 +57,9 @@ struct strand {
      * will end it. */
     enum awaited_kind awaited_kind;
     bool awaits_nobody;
-    uint16_t frames_end; /* the low bits of the address above a task's frames; see warm.c */
+    bool has_record; /* a fiber's task has not shed its own */
+    uint8_t
+        frames_end; /* the low bits of the number of the line above a task's frames; see warm.c */
     /* May be set before a wait, which clears it. Gets the wait's result if it is not MS_OK, and
      * gives what the wait returns. It may run on another fiber's stack, and must not wait. */
     int (*on_failure)(struct strand *strand, int result);

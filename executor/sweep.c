@@ -68,20 +68,22 @@ static struct scope *lock_next_leaves(const struct lane *lane) {
 }
 
 /* Takes a batch out of the list, and gives those that it has woken from a park. */
-static unsigned end_waits(struct lane *lane, struct scope *leaves, struct link **links) {
-    unsigned count = 0;
-    struct scope *leaf;
-    for (int i = 0; i < BATCH_SIZE && (leaf = LIST_FIRST(&leaves->children)); i++) {
+static unsigned end_waits(struct scope *leaves, struct link **links) {
+    struct link **end = links;
+    struct scope *leaf = LIST_FIRST(&leaves->children);
+    for (int i = 0; i < SWEEP_SIZE && leaf; i++) {
         struct fiber *fiber = CONTAINER(leaf, struct fiber, scope);
+        leaf = LIST_NEXT(leaf, siblings);
         ms__fiber_prefetch(LOAD_RELAXED(&fiber->ahead));
-        if (ms__wait_claim_to_cancel(&fiber->strand, 0) &&
-            ms__wait_conclude(&fiber->strand, MS_CANCELLED)) {
-            ms__note_wake(lane, fiber);
-            links[count++] = &fiber->job.link;
+        if (LIKELY(ms__wait_cancel_leaf(&fiber->strand))) {
+            PREFETCH(fiber->timer);
+            *end++ = &fiber->job.link;
         }
-        ms__scope_take_out(leaf);
+        STORE(&fiber->scope.holder, NULL);
     }
-    return count;
+    LIST_FIRST(&leaves->children) = leaf;
+    if (leaf) leaf->siblings.le_prev = &LIST_FIRST(&leaves->children);
+    return (unsigned)(end - links);
 }
 
 /* One turn at the wheel spares a message for each timer. What is left goes when its fiber arrives.
@@ -91,9 +93,10 @@ static void free_timers(struct lane *lane, struct link *const *links, unsigned c
     if (!ms__try_lock(&timers->lock)) return;
     for (unsigned i = 0; i < count; i++) {
         struct fiber *fiber = CONTAINER(links[i], struct fiber, job.link);
-        if (fiber->timer && !LOAD(&fiber->frozen) && ms__timer_withdraw(timers, fiber->timer)) {
-            ms__pool_give(&lane->small, fiber->timer);
+        struct timer *timer = fiber->timer;
+        if (timer && !LOAD(&fiber->frozen) && ms__timer_withdraw(timers, timer)) {
             fiber->timer = NULL;
+            ms__pool_give(&lane->small, timer);
         }
     }
     ms__unlock(&timers->lock);
@@ -102,11 +105,14 @@ static void free_timers(struct lane *lane, struct link *const *links, unsigned c
 unsigned ms__sweep(struct lane *lane, struct link **links) {
     unsigned count = 0;
     for (struct scope *leaves; !count && (leaves = lock_next_leaves(lane));) {
-        count = end_waits(lane, leaves, links);
+        count = end_waits(leaves, links);
         ms__unlock(&leaves->lock);
     }
     if (count == 0) return 0;
-    ms__prefetch_fibers(links, count);
+    COUNT(&lane->wakes, count);
+    for (unsigned i = 0; ms__is_tracing(lane->runtime) && i < count; i++)
+        ms__trace_wake(lane, CONTAINER(links[i], struct fiber, job.link));
+    ms__prefetch_swept(links, count);
     free_timers(lane, links, count);
     return count;
 }

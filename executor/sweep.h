@@ -17,6 +17,9 @@
 struct lane;
 struct owner;
 
+/* Each batch waits for memory a few times, with nothing to do meanwhile. */
+enum { SWEEP_SIZE = 512 };
+
 struct sweeps {
     OWN_LINE struct lock lock; /* before that of any `leaves`, and after the tree's others */
     TAILQ_HEAD(, owner) owners;
@@ -29,7 +32,7 @@ void ms__sweep_later(struct owner *owner);
 /* Afterwards no sweep touches the owner, which has branches and will have no more tasks. */
 void ms__sweep_forget(struct owner *owner);
 
-/* Gives up to BATCH_SIZE fibers, which the caller must run or queue. None if the sweeps are done.
+/* Gives up to SWEEP_SIZE fibers, which the caller must run or queue. None if the sweeps are done.
  */
 unsigned ms__sweep(struct lane *lane, struct link **links);
 

@@ -123,6 +123,15 @@ static inline bool ms__wait_conclude(struct strand *strand, int result) {
     return true;
 }
 
+/* Claims a leaf's wait and concludes it as cancelled, in one step if it has parked. */
+static inline bool ms__wait_cancel_leaf(struct strand *strand) {
+    uint32_t word = WAIT_OPEN | WAIT_CANCELLABLE | WAIT_OF_LEAF | WAIT_PARKED;
+    if (UNLIKELY(!CAS(&strand->wait, &word, WAIT_DONE)))
+        return ms__wait_claim_to_cancel(strand, 0) && ms__wait_conclude(strand, MS_CANCELLED);
+    strand->wait_result = MS_CANCELLED;
+    return true;
+}
+
 void ms__wait_resolve(struct strand *strand, int result);
 
 /* The same, for a caller that knows its own strand. */

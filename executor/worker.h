@@ -34,10 +34,9 @@ struct worker {
     unsigned victim;
     unsigned bias_reviewed_at; /* in ticks */
     struct context home;       /* the thread's own stack, where it searches and sleeps */
-    /* These four belong to whoever has leased the lane. */
+    /* These three belong to whoever has leased the lane. */
     unsigned idle_fiber_count;
     struct link *idle_fibers;
-    struct fiber *middle_fiber; /* of those; see ms__fiber_give() */
     struct pool_cache fiber_records;
 
     OWN_LINE struct lock fork_lock; /* see fork.c */
@@ -50,10 +49,27 @@ struct worker {
     struct shuffle shuffle;
     pthread_t thread;
     void *signal_stack;
+    struct link *swept[SWEEP_SIZE]; /* scratch space, which would cost a task's stack a page */
 };
 
 static inline struct worker *ms__worker_of(const struct fiber *fiber) {
     return CONTAINER(fiber->strand.lane, struct worker, lane);
+}
+
+/* A worker that has more idle fibers than this shares all but half as many at its next fair turn.
+ */
+enum { WORKER_KEEPS = 64 };
+
+/* By the fiber itself, as its last step before it leaves the worker. */
+static inline void ms__fiber_give(struct worker *worker, struct fiber *fiber) {
+    if (UNLIKELY(fiber->stack_class != worker->lane.runtime->default_stack_class ||
+                 worker->idle_fiber_count >= 2 * WORKER_KEEPS)) {
+        ms__fiber_share(fiber);
+        return;
+    }
+    fiber->job.link.next = worker->idle_fibers;
+    worker->idle_fibers = &fiber->job.link;
+    worker->idle_fiber_count++;
 }
 
 void ms__worker_init(struct worker *worker, ms_runtime *runtime, unsigned index);

@@ -14,6 +14,12 @@
     .size \name, . - \name
 .endm
 
+.macro alias name, original
+    .globl \name
+    .hidden \name
+    .set \name, \original
+.endm
+
 #ifdef __aarch64__
     /* One object without this note, even an empty one, turns BTI off for the whole program. Signed
      * return addresses are safe too: the key is the process's, and a frame keeps its stack pointer.

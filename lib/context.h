@@ -36,6 +36,7 @@ struct context {
  * saved by then returns `result`. */
 void *ms__context_frame(void *top, void (*entry)(void *), void *arg);
 int ms__context_swap(void **save, void *restore, int result);
+void *ms__context_swap_last(void **save, void *restore, int result);
 
 /* In assembly. As backtrace(), if it had been called by the context that is suspended at
  * `stack_pointer`. That context's addresses come after `ms__context_unwinding`. */
@@ -66,22 +67,40 @@ static inline bool ms__context_is_saved(const struct context *context) {
     return LOAD(&context->stack_pointer);
 }
 
-/* `to` is saved, and gets `result`. Returns what the thread that switches back to `from` gives. */
-static ALWAYS_INLINE int ms__context_switch(struct context *from, struct context *to, int result) {
-    void **save = &from->stack_pointer;
-    void *target = LOAD_RELAXED(&to->stack_pointer);
+/* The arguments of a swap, which must follow at once. */
+struct swap {
+    void **save, *restore;
+};
+
+static ALWAYS_INLINE struct swap ms__context_depart(struct context *from, struct context *to) {
+    struct swap swap = {&from->stack_pointer, LOAD_RELAXED(&to->stack_pointer)};
     STORE_RELAXED(&to->stack_pointer, NULL);
 #ifdef UNDER_ASAN
     __sanitizer_start_switch_fiber(&from->fake_stack, to->bottom, to->size);
 #endif
 #ifdef UNDER_TSAN
-    save = &from->unpublished;
+    swap.save = &from->unpublished;
     to->left = from;
     __tsan_switch_to_fiber(to->tsan_fiber, 0);
 #endif
-    result = ms__context_swap(save, target, result);
+    return swap;
+}
+
+/* `to` is saved, and gets `result`. Returns what the thread that switches back to `from` gives. */
+static ALWAYS_INLINE int ms__context_switch(struct context *from, struct context *to, int result) {
+    const struct swap swap = ms__context_depart(from, to);
+    result = ms__context_swap(swap.save, swap.restore, result);
     ms__context_arrive(from);
     return result;
+}
+
+/* The same, so typed that a function which returns a pointer can end in it. That means nothing. */
+static ALWAYS_INLINE void *ms__context_switch_last(struct context *from, struct context *to,
+                                                   int result) {
+    const struct swap swap = ms__context_depart(from, to);
+    void *nothing = ms__context_swap_last(swap.save, swap.restore, result);
+    ms__context_arrive(from);
+    return nothing;
 }
 
 /* Gives the running context the floating-point modes that a new one has. On x86-64 it is reading

@@ -45,6 +45,7 @@ function ms__context_swap
     .cfi_restore x30
     ret
 end ms__context_swap
+alias ms__context_swap_last, ms__context_swap
 
 function ms__context_frame
     hint #34

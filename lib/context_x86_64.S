@@ -67,6 +67,7 @@ function ms__context_swap
     fldcw 4(%rsp)
     jmp 1b
 end ms__context_swap
+alias ms__context_swap_last, ms__context_swap
 
 function ms__context_frame
     andq $-16, %rdi

@@ -7,7 +7,7 @@
 
 enum {
     SLAB_SIZE = 2 << 20, /* one huge page */
-    SMALL_SLABS = 4,     /* a pool uses huge pages only beyond these, so a small one stays small */
+    SMALL_SLABS = 4,
     SMALLEST_OBJECT = 32,
     WORD_BITS = 64,
     TRIM_BATCH = 2,
@@ -26,6 +26,7 @@ struct slab {
 void ms__pool_init(struct pool *pool, uint32_t object_size, void (*on_surplus)(void *), void *arg) {
     *pool = (struct pool){.object_size = object_size, .on_surplus = on_surplus, .surplus_arg = arg};
     pool->reciprocal = UINT32_MAX / object_size + 1;
+    pool->small_slabs = SMALL_SLABS;
     TAILQ_INIT(&pool->with_room);
 }
 
@@ -94,7 +95,7 @@ bool ms__pool_refill(struct pool_cache *cache) {
     ms__lock(&pool->lock);
     struct slab *slab = TAILQ_FIRST(&pool->with_room);
     if (!slab) {
-        const bool huge = pool->slab_count >= SMALL_SLABS;
+        const bool huge = pool->slab_count >= pool->small_slabs;
         ms__unlock(&pool->lock);
         slab = map_slab(pool->object_size, huge);
         if (!slab) return false;

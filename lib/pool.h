@@ -26,7 +26,8 @@ struct pool {
     size_t slab_count;
     size_t free_count;
     uint32_t object_size;
-    uint32_t reciprocal;           /* of that; it divides offsets in a slab exactly */
+    uint32_t reciprocal;  /* of that; it divides offsets in a slab exactly */
+    uint32_t small_slabs; /* it uses huge pages only beyond these, so a small pool stays small */
     void (*on_surplus)(void *arg); /* called when a trim might give memory back */
     void *surplus_arg;
 };

@@ -6,29 +6,31 @@
 #include <stdlib.h>
 
 struct child {
-    struct task task;
-    union {
-        ms_task_fn function;
-        ms_operation_fn operation;
-        void *value; /* once `has_value` */
-    };
-    void *arg;
+    struct call_task call;
     ms_task *handle;
     bool has_place, has_value;
 };
 _Static_assert(sizeof(struct child) <= TASK_RECORD_SIZE, "a child is a task record");
 
+/* Whether only its group needs to learn how it ends. */
+static bool is_plain(const struct child *child) {
+    return !child->call.task.traits && !child->handle && !child->has_place;
+}
+
 static int run_for_value(struct task *task, struct fiber *fiber) {
     struct child *child = (struct child *)task;
     if (ms__scope_cancelled(&fiber->scope)) return MS_CANCELLED;
-    child->value = child->function(child->arg);
+    child->call.value = child->call.function(child->call.arg);
     child->has_value = true;
     return MS_OK;
 }
 
 static int run_for_error(struct task *task, struct fiber *fiber) {
     const struct child *child = (struct child *)task;
-    return ms__scope_cancelled(&fiber->scope) ? MS_CANCELLED : child->operation(child->arg);
+    const ms_operation_fn operation = child->call.operation;
+    void *arg = child->call.arg;
+    if (is_plain(child)) ms__shed_record(fiber);
+    return ms__scope_cancelled(&fiber->scope) ? MS_CANCELLED : operation(arg);
 }
 
 static bool was_cut_short(const struct ending *ending) {
@@ -41,56 +43,51 @@ static bool must_mark_cut_short(const ms_group *group) {
 }
 
 /* For a task that did not complete. */
-static ms_status stop_group(ms_group *group, const struct task *task, struct strand *strand,
-                            struct ending *ending) {
+static NOINLINE ms_status stop_group(ms_group *group, ms_id id, struct strand *strand,
+                                     struct ending ending) {
     if (must_mark_cut_short(group)) STORE(&group->cut_short, true);
-    if (was_cut_short(ending)) {
+    if (was_cut_short(&ending)) {
         ms__group_note_stop(group);
         return MS_STATUS_CANCELLED;
     }
-    struct failure failure = ms__failure_of_ending(strand, task, ending);
+    struct failure failure = ms__failure_of_ending(strand, id, &ending);
     const ms_status status = failure.view.status;
     ms__group_record(group, &failure);
     return status;
 }
 
 /* The callbacks come before the handle, so that a join returns after them. */
-static NOINLINE void finish_in_full(struct child *child, struct strand *strand,
-                                    struct ending *ending) {
-    struct owner *owner = child->task.job.role->owner;
+static void finish(struct task *task, struct strand *strand, struct ending *ending) {
+    struct child *child = (struct child *)task;
+    struct owner *owner = child->call.task.job.role->owner;
     ms_group *group = CONTAINER(owner, ms_group, owner);
     const bool completed = ending->result == MS_OK && !ending->cancelled;
     const ms_status status =
-        completed ? MS_STATUS_SUCCEEDED : stop_group(group, &child->task, strand, ending);
+        completed ? MS_STATUS_SUCCEEDED : stop_group(group, task->id, strand, *ending);
     if (child->has_place) ms__places_give(&group->places);
-    struct extras *extras = ms__extras_of(&child->task);
+    struct extras *extras = ms__extras_of(&child->call.task);
     const ms_action_fn release_result = extras && child->has_value ? extras->release_result : NULL;
     const bool offered = completed && child->handle;
-    ms__extras_tell_done(extras, owner, child->task.id, status);
-    if (!offered) ms__discard_value(owner, release_result, child->value);
+    ms__extras_tell_done(extras, owner, child->call.task.id, status);
+    if (!offered) ms__discard_value(owner, release_result, child->call.value);
     ms__extras_drop(extras, owner);
-    if (child->handle && !ms__handle_finish(child->handle, completed, child->value) && offered) {
-        ms__discard_value(owner, release_result, child->value);
-    }
-}
-
-/* Whether its group has no need to hear how it ended. */
-static bool adds_nothing(const struct child *child, const struct ending *ending) {
-    if (LIKELY(!ending->cancelled)) return ending->result == MS_OK;
-    const ms_group *group = CONTAINER(child->task.job.role->owner, ms_group, owner);
-    return was_cut_short(ending) && ms__group_has_noted_stop(group) && !must_mark_cut_short(group);
-}
-
-static void finish(struct task *task, struct strand *strand, struct ending *ending) {
-    struct child *child = (struct child *)task;
-    if (!adds_nothing(child, ending) || task->traits || child->handle || child->has_place) {
-        finish_in_full(child, strand, ending);
+    if (child->handle && !ms__handle_finish(child->handle, completed, child->call.value) &&
+        offered) {
+        ms__discard_value(owner, release_result, child->call.value);
     }
     ms__pool_give(&strand->lane->tasks, child);
 }
 
+void ms__group_note_ending(struct owner *owner, struct fiber *fiber, struct ending ending) {
+    ms_group *group = CONTAINER(owner, ms_group, owner);
+    if (UNLIKELY(!was_cut_short(&ending) || !ms__group_has_noted_stop(group) ||
+                 must_mark_cut_short(group)))
+        stop_group(group, fiber->id, &fiber->strand, ending);
+}
+
 void ms__group_init_roles(ms_group *group) {
     group->value_role = (struct role){&group->owner, run_for_value, finish, NULL};
+    group->plain_role = (struct role){&group->owner, NULL, finish, NULL};
     group->try_role = (struct role){&group->owner, run_for_error, finish, NULL};
 }
 
@@ -108,21 +105,21 @@ static ALWAYS_INLINE int queue_on(struct lane *lane, ms_group *group, const stru
         return has_records ? SEALED : -ENOMEM;
     }
     /* Field by field: a copy of the whole would wait for the model's stores. */
-    child->task.job.role = model->task.job.role;
-    child->task.traits = model->task.traits;
-    child->value = model->value;
-    child->arg = model->arg;
+    child->call.task.job.role = model->call.task.job.role;
+    child->call.task.traits = model->call.task.traits;
+    child->call.value = model->call.value;
+    child->call.arg = model->call.arg;
     child->has_place = model->has_place;
     child->has_value = false;
-    child->task.id = ms__lane_take_id(lane);
+    child->call.task.id = ms__lane_take_id(lane);
     child->handle = record;
     if (record) {
-        const struct extras *extras = ms__extras_of(&child->task);
-        ms__handle_init(record, group, child->task.id, extras ? extras->release_result : NULL);
+        const struct extras *extras = ms__extras_of(&child->call.task);
+        ms__handle_init(record, group, child->call.task.id, extras ? extras->release_result : NULL);
         *handle = record;
     }
     ms__group_start_timeout(group);
-    ms__submit_child(lane, &child->task.job);
+    ms__submit_child(lane, &child->call.task.job);
     return MS_OK;
 }
 
@@ -144,23 +141,27 @@ static ALWAYS_INLINE int start(ms_group *group, struct child *model, int64_t pat
         if (error && ms__owner_cancelled(&group->owner)) error = MS_OK;
     }
     if (LIKELY(!error)) {
+        if (model->call.task.job.role == &group->value_role && !handle && is_plain(model))
+            model->call.task.job.role = &group->plain_role;
         struct strand *strand = ms__current();
         struct lane *lane = ms__lane_enter(strand, group->owner.runtime);
         error = queue_on(lane, group, model, handle);
         ms__lane_leave(strand, lane);
     }
-    return error ? refuse(group, model->task.traits, model->has_place, error, where) : MS_OK;
+    return error ? refuse(group, model->call.task.traits, model->has_place, error, where) : MS_OK;
 }
 
 int ms_group_start(ms_group *group, ms_task_fn function, void *arg, ms_task **task) {
     if (!group || !function) return -EINVAL;
-    struct child model = {.task.job.role = &group->value_role, .function = function, .arg = arg};
+    struct child model = {
+        .call = {.task.job.role = &group->value_role, .function = function, .arg = arg}};
     return start(group, &model, NO_DEADLINE, task, __func__);
 }
 
 int ms_group_try(ms_group *group, ms_operation_fn operation, void *arg) {
     if (!group || !operation) return -EINVAL;
-    struct child model = {.task.job.role = &group->try_role, .operation = operation, .arg = arg};
+    struct child model = {
+        .call = {.task.job.role = &group->try_role, .operation = operation, .arg = arg}};
     return start(group, &model, NO_DEADLINE, NULL, __func__);
 }
 
@@ -170,25 +171,27 @@ static int start_with(ms_group *group, const ms_start_options *options, struct c
     if (!options) options = &defaults;
     if (options->struct_size != sizeof *options || !ms__start_options_in_range(options) ||
         options->delay.ns || options->interval.ns ||
-        (options->release_result && model->task.job.role == &group->try_role)) {
+        (options->release_result && model->call.task.job.role == &group->try_role)) {
         return -EINVAL;
     }
     struct extras *extras;
-    if (!ms__extras_make(options, group->owner.runtime, model->arg, &extras)) return -ENOMEM;
-    model->task.traits = (struct traits *)extras;
+    if (!ms__extras_make(options, group->owner.runtime, model->call.arg, &extras)) return -ENOMEM;
+    model->call.task.traits = (struct traits *)extras;
     return start(group, model, options->admission_wait.ns, task, where);
 }
 
 int ms_group_submit(ms_group *group, const ms_start_options *options, ms_task_fn function,
                     void *arg, ms_task **task) {
     if (!group || !function) return -EINVAL;
-    struct child model = {.task.job.role = &group->value_role, .function = function, .arg = arg};
+    struct child model = {
+        .call = {.task.job.role = &group->value_role, .function = function, .arg = arg}};
     return start_with(group, options, &model, task, __func__);
 }
 
 int ms_group_try_with(ms_group *group, const ms_start_options *options, ms_operation_fn operation,
                       void *arg) {
     if (!group || !operation) return -EINVAL;
-    struct child model = {.task.job.role = &group->try_role, .operation = operation, .arg = arg};
+    struct child model = {
+        .call = {.task.job.role = &group->try_role, .operation = operation, .arg = arg}};
     return start_with(group, options, &model, NULL, __func__);
 }

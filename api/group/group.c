@@ -108,8 +108,13 @@ static void free_group(struct owner *owner) {
     free(group);
 }
 
-static const struct owner_kind group_kind = {"group",    on_cancel,  stop, conclude,
-                                             take_fault, free_group, NULL};
+static const struct owner_kind group_kind = {.name = "group",
+                                             .on_cancel = on_cancel,
+                                             .stop = stop,
+                                             .conclude = conclude,
+                                             .take_fault = take_fault,
+                                             .free = free_group,
+                                             .note_ending = ms__group_note_ending};
 
 int ms_group_open(ms_runtime *runtime, ms_duration timeout, ms_group **opened) {
     if (!opened) return -EINVAL;

@@ -17,7 +17,7 @@
 enum rank { RANK_NONE, RANK_CANCELLED, RANK_FAILED, RANK_CRASHED };
 
 struct ms_group {
-    struct role value_role, try_role;
+    struct role value_role, plain_role, try_role;
     int64_t time_allowed;
     bool needs_timeout_start; /* atomic */
     bool has_limit;           /* atomic */
@@ -76,6 +76,7 @@ static inline void ms__group_start_timeout(ms_group *group) {
 
 /* child.c */
 void ms__group_init_roles(ms_group *group);
+void ms__group_note_ending(struct owner *owner, struct fiber *fiber, struct ending ending);
 
 /* handle.c. `handle` is a fresh task record. */
 void ms__handle_init(ms_task *handle, ms_group *group, ms_id id, ms_action_fn release_result);

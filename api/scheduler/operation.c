@@ -192,7 +192,7 @@ static void finish_locked(struct operation *operation, const struct id_entry *en
     struct failure failure;
     bool untold = needs_report(ending, cancelled);
     if (untold) {
-        failure = ms__failure_of_ending(strand, &operation->task, ending);
+        failure = ms__failure_of_ending(strand, id, ending);
         if (scheduler->reports.reporter) ms__change_id_state(entry, 0, STATE_ANONYMOUS);
     }
     const struct remains remains = end(scheduler, strand->lane, entry, operation, status);
@@ -236,7 +236,7 @@ static void finish_unlisted(struct task *task, struct strand *strand, struct end
     if (scheduler->has_limit) ms__places_give(&scheduler->places);
     ms__tally(scheduler, strand->lane, status_for(ending, ending->cancelled));
     if (untold) {
-        struct failure failure = ms__failure_of_ending(strand, task, ending);
+        struct failure failure = ms__failure_of_ending(strand, task->id, ending);
         ms__reports_log(&scheduler->reports, &failure);
     }
     if (task->traits) ms__extras_drop(ms__extras_of(task), &scheduler->owner);

@@ -132,8 +132,12 @@ static void free_scheduler(struct owner *owner) {
     free(scheduler);
 }
 
-static const struct owner_kind scheduler_kind = {
-    "scheduler", on_cancel, stop, conclude, NULL, free_scheduler, count_unfinished};
+static const struct owner_kind scheduler_kind = {.name = "scheduler",
+                                                 .on_cancel = on_cancel,
+                                                 .stop = stop,
+                                                 .conclude = conclude,
+                                                 .free = free_scheduler,
+                                                 .count_unfinished = count_unfinished};
 
 /* One zeroed block holds the scheduler, both kinds of stripe and the name. */
 static ms_scheduler *allocate(const ms_runtime *runtime, const char *name) {

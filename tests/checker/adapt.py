@@ -18,6 +18,7 @@ Sources = dict[str, str]
 # Small enough that a few operations fill, spill and wrap them, and that a run is cheap to set up.
 CONSTANTS = {
     "BATCH_SIZE": 2,
+    "SWEEP_SIZE": 2,
     "DEQUE_SIZE": 4,
     "FIFO_RING_SIZE": 4,
     "POOL_CACHE_SIZE": 8,

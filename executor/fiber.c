@@ -80,8 +80,7 @@ static NOINLINE struct fiber *take_shared(struct worker *worker, unsigned stack_
     if (shared->idle) {
         fiber = pop(&shared->idle);
         const unsigned kept = (unsigned)MIN(shared->idle_count - 1, most_kept);
-        for (unsigned i = 0; i < kept; i++) push(&worker->idle_fibers, pop(&shared->idle));
-        worker->idle_fiber_count += kept;
+        for (unsigned i = 0; i < kept; i++) ms__keep_fiber(worker, pop(&shared->idle));
         shared->idle_count -= 1 + kept;
         shared->stayed_idle = MIN(shared->stayed_idle, shared->idle_count);
     }
@@ -113,9 +112,14 @@ static void share(struct fiber *first, struct fiber *last, size_t count) {
 void ms__fibers_flush(struct worker *worker, unsigned keep) {
     if (worker->idle_fiber_count <= keep) return;
     const unsigned count = worker->idle_fiber_count - keep;
-    struct fiber *first = pop(&worker->idle_fibers);
-    struct fiber *last = first;
-    for (unsigned i = 1; i < count; i++) last = pop(&worker->idle_fibers);
+    struct fiber *last = worker->last_idle_fiber;
+    struct link **rest = &worker->idle_fibers;
+    for (unsigned i = 0; i < keep; i++) {
+        worker->last_idle_fiber = CONTAINER(*rest, struct fiber, job.link);
+        rest = &(*rest)->next;
+    }
+    struct fiber *first = CONTAINER(*rest, struct fiber, job.link);
+    *rest = NULL;
     worker->idle_fiber_count = keep;
     share(first, last, count);
 }

@@ -84,8 +84,10 @@ static ALWAYS_INLINE void end_task(struct fiber *fiber, struct ending ending) {
 
 /* NULL leaves the choice to `home`. */
 static ALWAYS_INLINE struct job *job_after(const struct fiber *fiber, struct worker *worker) {
-    /* A fair turn makes calls, and the stack of a task that has waited may be cold. */
-    if (ms__is_fair_turn(worker) && LOAD_RELAXED(&fiber->has_age)) return NULL;
+    /* A fair turn makes calls, and the stack of a task that has waited may be cold. A dump gives a
+     * task an age too, and must not change a seeded run. */
+    if (ms__is_fair_turn(worker) && worker->fair_turn_mask && LOAD_RELAXED(&fiber->has_age))
+        return NULL;
     struct job *job = ms__own_job(worker);
     if (!job) {
         /* The last count of an owner wakes its joiner, which is then the best job there is. */

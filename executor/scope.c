@@ -152,8 +152,11 @@ static NOINLINE unsigned prefetch_inside_next(const struct scope *branch, struct
         inner[count] = LIST_EMPTY(&task->children) ? task : LIST_FIRST(&task->children);
         ms__unlock(&task->lock);
     }
-    for (unsigned i = 0; i < count; i++) PREFETCH(inner[i]);
-    for (unsigned i = 0; i < count; i++) PREFETCH(&inner[i]->shields);
+    for (unsigned i = 0; i < count; i++) PREFETCH(&inner[i]->lock);
+    for (unsigned i = 0; i < count; i++) {
+        PREFETCH(inner[i]);
+        PREFETCH(&inner[i]->shields);
+    }
     return count;
 }
 

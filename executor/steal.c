@@ -43,10 +43,10 @@ static NOINLINE void empty_mailbox(struct worker *worker) {
 }
 
 static NOINLINE bool queue_swept(struct worker *worker) {
-    const unsigned count = ms__sweep(&worker->lane, worker->swept);
+    worker->swept_count = ms__sweep(&worker->lane, worker->swept);
     worker->swept_at = worker->ticks;
-    queue_ready(worker, worker->swept, count);
-    return count;
+    queue_ready(worker, worker->swept, worker->swept_count);
+    return worker->swept_count;
 }
 
 /* Queues a batch of the fibers that a cancel has left to the workers. False if there is none. */
@@ -163,7 +163,7 @@ static void review_bias(struct worker *worker) {
 }
 
 struct job *ms__fair_job(struct worker *worker) {
-    if (worker->idle_fiber_count > WORKER_KEEPS) ms__fibers_flush(worker, WORKER_KEEPS / 2);
+    ms__share_spare_fibers(worker);
     if (worker->ticks % FAIR_TURN == 0) ms__poll_sockets_if_due(worker);
     if (UNLIKELY(!worker->fair_turn_mask)) return shuffled_job(worker);
     const bool rare = worker->ticks % RARE_TURN == 0;
@@ -174,7 +174,7 @@ struct job *ms__fair_job(struct worker *worker) {
     if (rare || (!is_hauling && ms__fifo_length(&worker->lane.ready) < FAIR_TURN))
         take_injected(worker);
     /* One for each job that it runs, so that they are still in the cache when their turn comes. */
-    if (worker->ticks - worker->swept_at >= SWEEP_SIZE) take_swept(worker);
+    if (worker->ticks - worker->swept_at >= worker->swept_count) take_swept(worker);
     if (rare) {
         struct link *oldest;
         review_bias(worker);

@@ -32,6 +32,7 @@ static void become_busy(struct worker *worker) {
 
 static struct job *idle_until_job(struct worker *worker) {
     if (ms__is_tracing(worker->lane.runtime)) ms__trace_run(&worker->lane, NULL);
+    ms__share_spare_fibers(worker);
     ms__toggle_busy(&worker->counters);
     struct job *job = ms__await_job(worker);
     if (job) become_busy(worker);

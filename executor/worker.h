@@ -25,18 +25,19 @@ struct worker {
     uint64_t credits;
     bool about_to_pick; /* it will itself take the next child that is pushed */
     bool left_a_job;
-    bool work_is_sparse;      /* atomic */
-    unsigned fair_turn_mask;  /* 0 with a seed, when every turn is drawn from `shuffle` */
-    unsigned haul, hauled_at; /* how many jobs its last search took, and at which tick */
-    unsigned swept_at;        /* the tick at which it last took a batch from sweep.h */
-    bool is_quick;            /* with the last timers that it fired */
-    int64_t fired_at;         /* when it did, if it has not been idle since; else 0 */
+    bool work_is_sparse;            /* atomic */
+    unsigned fair_turn_mask;        /* 0 with a seed, when every turn is drawn from `shuffle` */
+    unsigned haul, hauled_at;       /* how many jobs its last search took, and at which tick */
+    unsigned swept_count, swept_at; /* the same for its last batch from sweep.h */
+    bool is_quick;                  /* with the last timers that it fired */
+    int64_t fired_at;               /* when it did, if it has not been idle since; else 0 */
     unsigned victim;
     unsigned bias_reviewed_at; /* in ticks */
     struct context home;       /* the thread's own stack, where it searches and sleeps */
-    /* These three belong to whoever has leased the lane. */
+    /* These four belong to whoever has leased the lane. */
     unsigned idle_fiber_count;
     struct link *idle_fibers;
+    struct fiber *last_idle_fiber; /* of those, if there are any */
     struct pool_cache fiber_records;
 
     OWN_LINE struct lock fork_lock; /* see fork.c */
@@ -56,20 +57,27 @@ static inline struct worker *ms__worker_of(const struct fiber *fiber) {
     return CONTAINER(fiber->strand.lane, struct worker, lane);
 }
 
-/* A worker that has more idle fibers than this shares all but half as many at its next fair turn.
- */
 enum { WORKER_KEEPS = 64 };
+
+/* At each fair turn, and before it sleeps. That spares ms__fiber_give() a call on a cold stack. */
+static inline void ms__share_spare_fibers(struct worker *worker) {
+    if (worker->idle_fiber_count > WORKER_KEEPS) ms__fibers_flush(worker, 0);
+}
+
+static inline void ms__keep_fiber(struct worker *worker, struct fiber *fiber) {
+    if (UNLIKELY(worker->idle_fiber_count++ == 0)) worker->last_idle_fiber = fiber;
+    fiber->job.link.next = worker->idle_fibers;
+    worker->idle_fibers = &fiber->job.link;
+}
 
 /* By the fiber itself, as its last step before it leaves the worker. */
 static inline void ms__fiber_give(struct worker *worker, struct fiber *fiber) {
     if (UNLIKELY(fiber->stack_class != worker->lane.runtime->default_stack_class ||
                  worker->idle_fiber_count >= 2 * WORKER_KEEPS)) {
         ms__fiber_share(fiber);
-        return;
+    } else {
+        ms__keep_fiber(worker, fiber);
     }
-    fiber->job.link.next = worker->idle_fibers;
-    worker->idle_fibers = &fiber->job.link;
-    worker->idle_fiber_count++;
 }
 
 void ms__worker_init(struct worker *worker, ms_runtime *runtime, unsigned index);

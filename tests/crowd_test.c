@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { CROWD = 500 };
+enum { CROWD = 1200 }; /* several batches */
 
 struct crowd {
     ms_operation_fn wait;
@@ -109,7 +109,7 @@ VIRTUAL_TEST(a_cancelled_crowd_leaves_no_timer_and_takes_no_time) {
     CHECK_EQ(stats.timers_fired, 1);
 }
 
-enum { PAIRS = 64 };
+enum { PAIRS = 64, MOST_CROWDS = 12 };
 
 static int send_until_cancelled(void *channel) {
     while (ms_channel_send(channel, &(int){1}, MS_FOREVER) == MS_OK) continue;
@@ -123,10 +123,21 @@ static int receive_until_cancelled(void *channel) {
     return MS_CANCELLED;
 }
 
+static void *sleep_and_count(void *count) {
+    CHECK_EQ(sleep_forever(NULL), MS_CANCELLED);
+    FETCH_ADD((unsigned *)count, 1);
+    return NULL;
+}
+
 /* Each pair keeps one job in the worker's queue, and none yields. */
-SERIAL_TEST(a_busy_worker_ends_a_cancelled_crowd_within_about_as_many_other_jobs) {
-    struct crowd crowd = {.wait = sleep_forever};
-    gather(&crowd);
+static void check_pace_beside_busy_pairs(int crowd_count) {
+    ms_group *crowds[MOST_CROWDS];
+    unsigned ended = 0;
+    for (int i = 0; i < crowd_count; i++) {
+        crowds[i] = open_group();
+        for (int j = 0; j < CROWD / crowd_count; j++)
+            CHECK_OK(ms_group_start(crowds[i], sleep_and_count, &ended, NULL));
+    }
     ms_channel *channels[PAIRS];
     ms_group *pairs = open_group();
     for (int i = 0; i < PAIRS; i++) {
@@ -136,10 +147,23 @@ SERIAL_TEST(a_busy_worker_ends_a_cancelled_crowd_within_about_as_many_other_jobs
     }
     ms_yield_now();
     items_received = 0;
-    cancel_and_join(&crowd);
-    CHECK_LE(items_received, 2 * CROWD);
+    for (int i = 0; i < crowd_count; i++) ms_group_cancel(crowds[i]);
+    for (int i = crowd_count; i-- > 0;) {
+        CHECK_EQ(ms_group_join(crowds[i]), MS_CANCELLED);
+        ms_group_destroy(crowds[i]);
+    }
+    CHECK_EQ(ended, CROWD);
+    CHECK_LE(items_received, CROWD);
     ms_group_destroy(pairs);
     for (int i = 0; i < PAIRS; i++) ms_channel_destroy(channels[i]);
+}
+
+SERIAL_TEST(a_busy_worker_ends_a_cancelled_crowd_within_about_as_many_other_jobs) {
+    check_pace_beside_busy_pairs(1);
+}
+
+SERIAL_TEST(a_busy_worker_ends_many_small_crowds_at_the_same_pace) {
+    check_pace_beside_busy_pairs(MOST_CROWDS);
 }
 
 static int wait_in_a_call(void *unused) {

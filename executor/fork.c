@@ -47,6 +47,7 @@ static int run_offer(struct task *task, struct fiber *fiber) {
     struct offer *offer = (struct offer *)task;
     if (!change_state(offer, OFFERED, TAKEN)) return MS_OK;
     ms__scope_adopt(&fiber->scope, offer->given.scope);
+    ms__scope_catch_up(&fiber->scope);
     ms__locals_borrow(&fiber->strand, offer->forker);
     offer->given.frame->action(offer->given.frame->arg);
     return MS_OK;

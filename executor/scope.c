@@ -19,9 +19,11 @@ static void remove_locked(struct scope *scope) {
     STORE_RELAXED(&scope->holder, NULL);
 }
 
-/* Follows each insertion. */
-static void catch_up_with_parent(struct scope *scope) {
-    if (LOAD(&scope->parent->cancels) != scope->seen) ms__scope_cancel(scope);
+void ms__scope_catch_up(struct scope *scope) {
+    const struct scope *parent = scope->parent;
+    /* A strand sees the flag above its scope before the canceller has come down to that. */
+    if (LOAD(&parent->cancels) != scope->seen || (parent->strand && ms__scope_cancelled(parent)))
+        ms__scope_cancel(scope);
 }
 
 /* Returns how many children have been linked to an owner directly. */
@@ -83,7 +85,7 @@ void ms__scope_enter_tree(struct scope *scope, enum linking wanted) {
         if (parent->kind == SCOPE_TASK) ms__scope_link(parent);
         insert(parent, scope);
     }
-    catch_up_with_parent(scope);
+    ms__scope_catch_up(scope);
 }
 
 void ms__scope_keep(struct scope *keeper, struct owner *owner) {
@@ -93,7 +95,7 @@ void ms__scope_keep(struct scope *keeper, struct owner *owner) {
     STORE_RELAXED(&keeper->has_kept, true);
     insert_locked(keeper, &owner->scope);
     ms__unlock(&keeper->lock);
-    catch_up_with_parent(&owner->scope);
+    ms__scope_catch_up(&owner->scope);
 }
 
 void ms__scope_let_go(struct scope *keeper, struct owner *owner) {

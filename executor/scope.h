@@ -65,6 +65,9 @@ static inline void ms__scope_adopt(struct scope *scope, struct scope *parent) {
     STORE_RELAXED(&scope->watched, inherits ? &parent->cancels : &scope->seen);
 }
 
+/* Cancels a new scope if its parent has been cancelled. It follows each insertion in the tree. */
+void ms__scope_catch_up(struct scope *scope);
+
 void ms__scope_enter_tree(struct scope *scope, enum linking wanted);
 void ms__scope_leave_tree(struct scope *scope);
 

@@ -23,7 +23,7 @@ static int wait_to_be_cancelled(void *arg) {
 }
 
 static void gather_with(struct crowd *crowd, const ms_start_options *options) {
-    crowd->group = open_group();
+    if (!crowd->group) crowd->group = open_group();
     for (int i = 0; i < CROWD; i++)
         CHECK_OK(ms_group_try_with(crowd->group, options, wait_to_be_cancelled, crowd));
     WAIT_UNTIL(LOAD(&crowd->arrived) == CROWD);
@@ -207,6 +207,67 @@ RUNTIME_TEST(a_cancel_reaches_what_the_tasks_of_a_crowd_open_after_their_first_w
         struct crowd crowd = {.wait = wait_plainly_and_then, .arg = &waits[i / 2]};
         gather(&crowd);
         if (i % 2) pass_time(ms_millis(10));
+        cancel_and_join(&crowd);
+    }
+}
+
+static int sees_cancel(void *unused) {
+    (void)unused;
+    return ms_is_cancelled() ? MS_CANCELLED : MS_OK;
+}
+
+static int look_in_a_call(void *unused) {
+    return ms_with_timeout(ms_hours(1), sees_cancel, unused);
+}
+
+static int look_in_a_body(ms_group *group, void *unused) {
+    (void)group;
+    return sees_cancel(unused);
+}
+
+static int look_in_a_group(void *unused) {
+    return ms_with_group(MS_FOREVER, look_in_a_body, unused);
+}
+
+/* The yield lets the other half begin as a task of its own. */
+static void yield_in_a_half(void *unused) {
+    (void)unused;
+    ms_yield_now();
+}
+
+static void look_in_a_half(void *result) {
+    *(int *)result = sees_cancel(NULL);
+}
+
+static int look_in_a_fork(void *unused) {
+    int result = MS_OK;
+    CHECK_OK(ms_parallel_invoke(yield_in_a_half, unused, look_in_a_half, &result));
+    return result;
+}
+
+struct lookout {
+    ms_operation_fn look;
+    bool is_ready; /* atomic */
+};
+
+static int look_once_cancelled(void *arg) {
+    struct lookout *lookout = arg;
+    CHECK_OK(look_in_a_call(NULL));
+    STORE(&lookout->is_ready, true);
+    while (!ms_is_cancelled()) ms_yield_now();
+    CHECK_EQ(lookout->look(NULL), MS_CANCELLED);
+    return MS_CANCELLED;
+}
+
+/* The lookout sees the group's flag at once, but the canceller reaches it after all the others. */
+THREAD_TEST(what_a_task_opens_once_it_has_seen_a_cancel_is_cancelled_too) {
+    const ms_operation_fn looks[] = {look_in_a_call, look_in_a_group, look_in_a_fork};
+    for (size_t i = 0; i < COUNT_OF(looks); i++) {
+        struct crowd crowd = {.wait = wait_in_a_call, .group = open_group()};
+        struct lookout lookout = {.look = looks[i]};
+        CHECK_OK(ms_group_try(crowd.group, look_once_cancelled, &lookout));
+        WAIT_UNTIL(LOAD(&lookout.is_ready));
+        gather(&crowd);
         cancel_and_join(&crowd);
     }
 }

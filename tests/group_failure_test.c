@@ -140,9 +140,29 @@ RUNTIME_TEST(with_a_zero_timeout_no_task_runs) {
     ms_group *group = NULL;
     REQUIRE_OK(ms_group_open(test_runtime, ms_nanos(0), &group));
     MS_SCOPED(group);
+    CHECK_OK(ms_group_start(group, probe_task, &probe, NULL));
+    CHECK_OK(ms_group_try(group, probe_operation, &probe));
     CHECK_EQ(ms_task_join(spawn(group, &probe), NULL), MS_TIMEOUT);
     CHECK_EQ(ms_group_join(group), MS_TIMEOUT);
     CHECK_EQ(probe.runs, 0);
+}
+
+RUNTIME_TEST(a_task_without_a_handle_gives_the_join_its_timeout_or_its_fault) {
+    struct probe probes[] = {{.parks = true, .result = MS_TIMEOUT},
+                             {.parks = true, .fault = "late", .result = MS_CRASHED}};
+    for (size_t i = 0; i < COUNT_OF(probes); i++) {
+        int result = MS_OK;
+        /* On a slow machine the timeout may come before the task begins. */
+        for (ms_duration timeout = ms_millis(1); !probes[i].runs; timeout.ns *= 2) {
+            ms_group *group = NULL;
+            REQUIRE_OK(ms_group_open(test_runtime, timeout, &group));
+            MS_SCOPED(group);
+            CHECK_OK(ms_group_start(group, probe_task, &probes[i], NULL));
+            result = ms_group_join(group);
+        }
+        CHECK_EQ(result, probes[i].result);
+        if (probes[i].fault) CHECK(ms_last_failure()->operation != 0);
+    }
 }
 
 RUNTIME_TEST(only_a_value_committed_before_the_stop_stays_readable) {

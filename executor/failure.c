@@ -32,9 +32,21 @@ char *ms__format(const char *format, va_list arguments) {
     return format && vasprintf(&text, format, arguments) >= 0 ? text : NULL;
 }
 
+/* Field by field and in place: a copy of the whole would wait for the fields' stores. */
+static void fill(struct failure *failure, ms_status status, int cause, char *text) {
+    failure->view.status = status;
+    failure->view.operation = 0;
+    failure->view.cause = cause;
+    failure->view.message = text ? text : ms_strerror(cause);
+    failure->view.detail = NULL;
+    failure->text = text;
+    failure->release = NULL;
+}
+
 struct failure ms__failure_make(ms_status status, int cause, char *text) {
-    const ms_failure view = {status, 0, cause, text ? text : ms_strerror(cause), NULL};
-    return (struct failure){.view = view, .text = text};
+    struct failure failure;
+    fill(&failure, status, cause, text);
+    return failure;
 }
 
 static bool has_pending(struct strand *strand, int code, uint32_t count_before) {
@@ -132,15 +144,14 @@ int ms__note_ending(struct strand *strand, const struct ending *ending, bool can
     const int result = ending->result;
     ms__set_last_failure(strand, NULL);
     if (result == MS_OK) return result;
-    struct failure failure;
+    note_failures(strand);
+    struct failures *failures = ms__failures_of(strand);
     if (ending->how == FAULTED) {
-        failure = ms__failure_make(MS_STATUS_CRASHED, result, ending->fault);
+        fill(&failures->last, MS_STATUS_CRASHED, result, ending->fault);
     } else if (!cancelled && has_pending(strand, result, count_before)) {
-        failure = ms__failure_copy(&ms__failures_of(strand)->pending.view);
+        failures->last = ms__failure_copy(&failures->pending.view);
     } else {
-        failure =
-            ms__failure_make(cancelled ? MS_STATUS_CANCELLED : MS_STATUS_FAILED, result, NULL);
+        fill(&failures->last, cancelled ? MS_STATUS_CANCELLED : MS_STATUS_FAILED, result, NULL);
     }
-    ms__set_last_failure(strand, &failure);
     return result;
 }

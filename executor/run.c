@@ -176,7 +176,7 @@ void ms__fiber_main(void *arg) {
     /* One landing serves every task that the fiber will run. */
     struct landing landing = {0};
     fiber->strand.landing = &landing;
-    struct annex annex = {0};
+    OWN_LINE struct annex annex = {0};
     fiber->strand.annex = &annex;
     if (sigsetjmp(landing.jump, 0)) end_unwound_task(fiber, &landing);
     run_tasks(fiber);

@@ -22,7 +22,7 @@ static void remove_locked(struct scope *scope) {
 void ms__scope_catch_up(struct scope *scope) {
     const struct scope *parent = scope->parent;
     /* A strand sees the flag above its scope before the canceller has come down to that. */
-    if (LOAD(&parent->cancels) != scope->seen || (parent->strand && ms__scope_cancelled(parent)))
+    if (parent->strand ? ms__scope_cancelled(parent) : LOAD(&parent->cancels) != scope->seen)
         ms__scope_cancel(scope);
 }
 
@@ -74,22 +74,35 @@ static void link_task_of(struct owner *owner, struct scope *scope, enum linking 
 }
 
 void ms__scope_enter_tree(struct scope *scope, enum linking wanted) {
+    for (; scope->kind == SCOPE_CALL && scope->linked == LINKED_AS_LEAF; scope = scope->parent)
+        scope->linked = LINKED;
     struct scope *parent = scope->parent;
-    if (!parent || scope->kind == SCOPE_SHIELD) return;
+    if (scope->kind != SCOPE_TASK || !parent || scope->linked == LINKED) return;
     ms__scope_unlink(scope);
     scope->linked = LINKED;
-    if (parent->kind == SCOPE_OWNER && scope->kind == SCOPE_TASK) {
+    if (parent->kind == SCOPE_OWNER) {
         link_task_of(ms__owner_of(parent), scope, wanted);
     } else {
-        /* A parent that is another strand's was linked before it was shared. */
-        if (parent->kind == SCOPE_TASK) ms__scope_link(parent);
-        insert(parent, scope);
+        insert(parent, scope); /* which is another strand's, and was linked before it was shared */
     }
     ms__scope_catch_up(scope);
 }
 
+void ms__scope_begin_call(struct scope *scope, struct scope *parent) {
+    ms__scope_adopt(scope, parent);
+    if (!parent || scope->kind == SCOPE_SHIELD) return;
+    scope->linked = LINKED;
+    if (parent->strand == scope->strand) {
+        if (ms__scope_link_to_wait(parent)) scope->linked = LINKED_AS_LEAF;
+        scope->seen = parent->seen;
+        STORE_RELAXED(&scope->watched, LOAD(&parent->watched));
+    }
+    insert(parent, scope);
+    ms__scope_catch_up(scope);
+}
+
 void ms__scope_keep(struct scope *keeper, struct owner *owner) {
-    if (keeper->kind == SCOPE_TASK) ms__scope_link(keeper);
+    ms__scope_link(keeper);
     ms__lock(&keeper->lock);
     LIST_INSERT_HEAD(&keeper->kept, owner, kept);
     STORE_RELAXED(&keeper->has_kept, true);

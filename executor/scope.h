@@ -9,8 +9,8 @@
  * itself before its first wait or inner scope. Whoever links rereads the parent's word afterwards,
  * and a canceller sets that word before it reads the list, so one of the two sees the other.
  *
- * A large owner has a branch for each worker. There, tasks that only wait are listed apart, and a
- * cancel leaves them to sweep.h. */
+ * A large owner has a branch for each worker. There, tasks that have opened no owner and shared no
+ * scope with another strand are listed apart, and a cancel leaves them to sweep.h. */
 #ifndef MS_EXECUTOR_SCOPE_H
 #define MS_EXECUTOR_SCOPE_H
 
@@ -24,7 +24,7 @@ enum { SCOPE_CANCELLED = 1, SCOPE_EPOCH = 2 };
 struct scope {
     /* A sweep, and the end of a task, touch only what comes before the list's backward link. */
     struct scope *holder; /* atomic: the scope whose list it is in, or NULL */
-    /* Atomic: the parent's `cancels`, or else its own `seen`, until it is itself cancelled. */
+    /* Atomic: the `cancels` of a scope above, or else a `seen`, until it is itself cancelled. */
     const uint32_t *watched;
     uint32_t seen; /* the scope is cancelled once *watched differs from this */
     enum __attribute__((packed)) scope_kind {
@@ -68,6 +68,10 @@ static inline void ms__scope_adopt(struct scope *scope, struct scope *parent) {
 /* Cancels a new scope if its parent has been cancelled. It follows each insertion in the tree. */
 void ms__scope_catch_up(struct scope *scope);
 
+/* Adopts and links a call's scope. Inside its own strand's scope it watches what that does, so a
+ * leaf that makes calls is still a leaf. */
+void ms__scope_begin_call(struct scope *scope, struct scope *parent);
+
 void ms__scope_enter_tree(struct scope *scope, enum linking wanted);
 void ms__scope_leave_tree(struct scope *scope);
 
@@ -76,7 +80,7 @@ static inline void ms__scope_link(struct scope *scope) {
     if (UNLIKELY(scope->linked != LINKED)) ms__scope_enter_tree(scope, LINKED);
 }
 
-/* After this, a cancel above `scope` ends its strand's wait. True if it is a leaf. */
+/* After this, a cancel above `scope` ends its strand's wait. True if that is a leaf's. */
 static inline bool ms__scope_link_to_wait(struct scope *scope) {
     if (UNLIKELY(!scope->linked)) ms__scope_enter_tree(scope, LINKED_AS_LEAF);
     return scope->linked == LINKED_AS_LEAF;

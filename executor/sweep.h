@@ -1,9 +1,9 @@
 /* Wakes the tasks of a large owner that has been cancelled, a batch at a time.
  *
- * A leaf is a task with no scope below it. It sees its owner's flag at once, so a cancel has only
- * its wait to end. An owner with branches leaves that to the workers: each takes some leaves when
- * it is about to run them. So the cancel is quick, the workers share the walk, and each record is
- * fetched once.
+ * A leaf is a task with no scope below it but its own calls. They all see its owner's flag at once,
+ * so a cancel has only its wait to end. An owner with branches leaves that to the workers: each
+ * takes some leaves when it is about to run them. So the cancel is quick, the workers share the
+ * walk, and each record is fetched once.
  *
  * Until then the leaf counts as parked, but nothing can make its wait succeed: whoever else claims
  * that looks at the flag, and ends it as cancelled. See ms__wait_claim(). */

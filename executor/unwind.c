@@ -32,8 +32,7 @@ void ms__call_enter(struct call *call, struct strand *strand, enum scope_kind ki
     call->scope.strand = strand;
     call->scope.kind = kind;
     call->scope.shields = (uint16_t)((outer ? outer->shields : 0) + (kind == SCOPE_SHIELD));
-    ms__scope_adopt(&call->scope, parent ? parent : outer);
-    ms__scope_link(&call->scope);
+    ms__scope_begin_call(&call->scope, parent ? parent : outer);
     push(strand, &call->record, NULL, NULL);
     strand->scope = &call->scope;
 }

@@ -37,9 +37,10 @@ static void warm_unwinding(const struct fiber *fiber, const char *frames) {
         ms__touch(frames + line * CACHE_LINE);
     if (depth <= FEW_LINES) return;
     for (size_t line = CLEANUP_LINES; line > 0; line--) PREFETCH(frames - line * CACHE_LINE);
+    ms__touch(&fiber->scope.lock);
     ms__touch(&strand->cleanups);
     ms__touch(&strand->ticket);
-    for (unsigned at = 0; at <= sizeof(struct failures); at += CACHE_LINE / 2)
+    for (unsigned at = 0; at < sizeof(struct failures); at += CACHE_LINE)
         ms__touch((const char *)&strand->annex->failures + at);
 }
 

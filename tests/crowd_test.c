@@ -49,15 +49,26 @@ static int receive(void *channel) {
     return ms_channel_recv(channel, &item, MS_FOREVER);
 }
 
+static int receive_in_a_call(void *channel) {
+    return ms_with_timeout(ms_hours(1), receive, channel);
+}
+
+static int receive_in_two_calls(void *channel) {
+    return ms_with_timeout(MS_FOREVER, receive_in_a_call, channel);
+}
+
 RUNTIME_TEST(no_task_of_a_cancelled_crowd_takes_an_item) {
     ms_channel *channel;
     CHECK_OK(ms_channel_create(sizeof(int), 0, &channel));
-    struct crowd crowd = {.wait = receive, .arg = channel};
-    gather(&crowd);
-    await_parked(CROWD);
-    ms_group_cancel(crowd.group);
-    CHECK_EQ(ms_channel_send(channel, &(int){1}, ms_nanos(0)), -ETIMEDOUT);
-    join_crowd(&crowd);
+    const ms_operation_fn waits[] = {receive, receive_in_a_call, receive_in_two_calls};
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        struct crowd crowd = {.wait = waits[i], .arg = channel};
+        gather(&crowd);
+        await_parked(CROWD);
+        ms_group_cancel(crowd.group);
+        CHECK_EQ(ms_channel_send(channel, &(int){1}, ms_nanos(0)), -ETIMEDOUT);
+        join_crowd(&crowd);
+    }
     ms_channel_destroy(channel);
 }
 
@@ -200,15 +211,45 @@ static int wait_plainly_and_then(void *wait) {
     return (*(ms_operation_fn *)wait)(NULL);
 }
 
-RUNTIME_TEST(a_cancel_reaches_what_the_tasks_of_a_crowd_open_after_their_first_wait) {
+static int in_a_call_wait_plainly_and_then(void *wait) {
+    return ms_with_timeout(MS_FOREVER, wait_plainly_and_then, wait);
+}
+
+static int in_two_calls_wait_plainly_and_then(void *wait) {
+    return ms_with_timeout(ms_hours(1), in_a_call_wait_plainly_and_then, wait);
+}
+
+static void check_cancel_reaches_what_is_opened(ms_operation_fn first_wait) {
     ms_operation_fn waits[] = {wait_in_a_call, wait_in_a_group, wait_in_a_fork,
                                wait_on_the_blocking_pool};
     for (size_t i = 0; i < 2 * COUNT_OF(waits); i++) {
-        struct crowd crowd = {.wait = wait_plainly_and_then, .arg = &waits[i / 2]};
+        struct crowd crowd = {.wait = first_wait, .arg = &waits[i / 2]};
         gather(&crowd);
         if (i % 2) pass_time(ms_millis(10));
         cancel_and_join(&crowd);
     }
+}
+
+RUNTIME_TEST(a_cancel_reaches_what_the_tasks_of_a_crowd_open_after_their_first_wait) {
+    check_cancel_reaches_what_is_opened(wait_plainly_and_then);
+}
+
+RUNTIME_TEST(a_cancel_reaches_what_the_tasks_of_a_crowd_open_inside_calls) {
+    check_cancel_reaches_what_is_opened(in_two_calls_wait_plainly_and_then);
+}
+
+static int time_out_and_sleep(void *unused) {
+    const int result = ms_with_timeout(ms_millis(1), wait_in_a_call, unused);
+    CHECK(result == MS_TIMEOUT || ms_is_cancelled());
+    return sleep_forever(unused);
+}
+
+RUNTIME_TEST(a_timeout_in_a_crowd_ends_only_its_own_calls) {
+    struct crowd crowd = {.wait = time_out_and_sleep};
+    gather(&crowd);
+    pass_time(ms_millis(10));
+    CHECK_EQ(LOAD(&crowd.cancelled), 0);
+    cancel_and_join(&crowd);
 }
 
 static int sees_cancel(void *unused) {
@@ -252,7 +293,7 @@ struct lookout {
 
 static int look_once_cancelled(void *arg) {
     struct lookout *lookout = arg;
-    CHECK_OK(look_in_a_call(NULL));
+    CHECK_OK(look_in_a_group(NULL));
     STORE(&lookout->is_ready, true);
     while (!ms_is_cancelled()) ms_yield_now();
     CHECK_EQ(lookout->look(NULL), MS_CANCELLED);
@@ -263,7 +304,7 @@ static int look_once_cancelled(void *arg) {
 THREAD_TEST(what_a_task_opens_once_it_has_seen_a_cancel_is_cancelled_too) {
     const ms_operation_fn looks[] = {look_in_a_call, look_in_a_group, look_in_a_fork};
     for (size_t i = 0; i < COUNT_OF(looks); i++) {
-        struct crowd crowd = {.wait = wait_in_a_call, .group = open_group()};
+        struct crowd crowd = {.wait = wait_in_a_group, .group = open_group()};
         struct lookout lookout = {.look = looks[i]};
         CHECK_OK(ms_group_try(crowd.group, look_once_cancelled, &lookout));
         WAIT_UNTIL(LOAD(&lookout.is_ready));
@@ -274,27 +315,33 @@ THREAD_TEST(what_a_task_opens_once_it_has_seen_a_cancel_is_cancelled_too) {
 
 /* They have no ids, so only the tree leads to them. */
 RUNTIME_TEST(cancel_all_reaches_a_crowd_with_and_without_inner_scopes) {
-    struct crowd plain = {.wait = sleep_forever}, nested = {.wait = wait_in_a_call};
+    struct crowd crowds[] = {
+        {.wait = sleep_forever}, {.wait = wait_in_a_call}, {.wait = wait_in_a_group}};
     ms_scheduler *scheduler = open_scheduler(NULL);
-    for (int i = 0; i < CROWD; i++) {
-        CHECK_OK(ms_scheduler_start(scheduler, wait_to_be_cancelled, &plain, NULL));
-        CHECK_OK(ms_scheduler_start(scheduler, wait_to_be_cancelled, &nested, NULL));
+    for (size_t i = 0; i < COUNT_OF(crowds); i++) {
+        for (int j = 0; j < CROWD; j++)
+            CHECK_OK(ms_scheduler_start(scheduler, wait_to_be_cancelled, &crowds[i], NULL));
+        WAIT_UNTIL(LOAD(&crowds[i].arrived) == CROWD);
     }
-    WAIT_UNTIL(LOAD(&plain.arrived) == CROWD && LOAD(&nested.arrived) == CROWD);
     ms_scheduler_cancel_all(scheduler);
     WAIT_UNTIL(ms_scheduler_count(scheduler).running == 0);
     ms_scheduler_destroy(scheduler);
-    CHECK_EQ(plain.cancelled, CROWD);
-    CHECK_EQ(nested.cancelled, CROWD);
+    for (size_t i = 0; i < COUNT_OF(crowds); i++) CHECK_EQ(crowds[i].cancelled, CROWD);
 }
 
 static int acquire(void *semaphore) {
     return ms_semaphore_acquire(semaphore, MS_FOREVER);
 }
 
+static int acquire_in_a_call(void *semaphore) {
+    return ms_with_timeout(ms_hours(1), acquire, semaphore);
+}
+
+/* Every other task makes a call inside its shield. */
 static int acquire_behind_a_shield(void *semaphore) {
+    static unsigned turn; /* atomic */
     (void)!ms_sleep(ms_nanos(1));
-    CHECK_OK(ms_shielded(acquire, semaphore));
+    CHECK_OK(ms_shielded(FETCH_ADD(&turn, 1) % 2 ? acquire : acquire_in_a_call, semaphore));
     return sleep_forever(NULL);
 }
 

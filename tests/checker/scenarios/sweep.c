@@ -45,14 +45,33 @@ SCENARIO(sweep_reaches_a_leaf_that_is_parking, .preemptions = 2) {
     cancel_a_leaf(open_large_group(2), sleep_long, NULL);
 }
 
-static int become_a_parent(void *unused) {
+static int sleep_long_in_a_call(void *unused) {
     EXPECT_OK(wait_briefly(unused));
     raise_flag(&begun);
     return ms_with_timeout(MS_FOREVER, sleep_long, unused);
 }
 
-SCENARIO(sweep_loses_no_leaf_that_opens_a_scope, .preemptions = 2) {
-    cancel_a_leaf(open_large_group(1), become_a_parent, NULL);
+SCENARIO(sweep_loses_no_leaf_that_makes_a_call, .preemptions = 2) {
+    cancel_a_leaf(open_large_group(1), sleep_long_in_a_call, NULL);
+}
+
+static int sleep_long_in_a_body(ms_group *group, void *unused) {
+    (void)group;
+    return sleep_long(unused);
+}
+
+static int become_a_parent(void *unused) {
+    EXPECT_OK(wait_briefly(unused));
+    raise_flag(&begun);
+    return ms_with_group(MS_FOREVER, sleep_long_in_a_body, unused);
+}
+
+static int become_a_parent_in_a_call(void *unused) {
+    return ms_with_timeout(MS_FOREVER, become_a_parent, unused);
+}
+
+SCENARIO(sweep_loses_no_leaf_that_opens_a_group, .preemptions = 2) {
+    cancel_a_leaf(open_large_group(1), become_a_parent_in_a_call, NULL);
 }
 
 static int sleep_and_leave_a_job(void *other_group) {

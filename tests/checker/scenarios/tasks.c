@@ -79,6 +79,20 @@ SCENARIO(task_a_cancel_reaches_a_call_that_is_linking, .preemptions = 2) {
     cancel_a_tree(sleep_in_an_inner_call);
 }
 
+/* The call watches the scheduler's flag, which this cancel does not set. */
+SCENARIO(task_a_cancel_by_id_reaches_a_call_that_is_linking, .preemptions = 2) {
+    start_runtime(1);
+    ms_scheduler_options options = MS_SCHEDULER_OPTIONS_INIT;
+    options.drain = MS_FOREVER;
+    ms_scheduler *scheduler = open_scheduler(&options);
+    begin_exploring();
+    ms_id id;
+    EXPECT_OK(ms_scheduler_start(scheduler, sleep_in_an_inner_call, NULL, &id));
+    await_flag(&begun);
+    ms_scheduler_cancel(scheduler, id);
+    ms_scheduler_destroy(scheduler);
+}
+
 SCENARIO(task_a_cancel_reaches_a_group_that_is_linking, .preemptions = 2) {
     cancel_a_tree(open_an_inner_group);
 }

@@ -82,7 +82,8 @@ void ms__fibers_init(ms_runtime *runtime);
 
 /* NULL if no stack can be had. */
 struct fiber *ms__fiber_take(struct worker *worker, unsigned stack_class);
-/* As ms__fiber_give(), but for any worker to take. */
+/* As ms__fiber_give(), but for any worker to take. It is not of the default class, whose takers
+ * rely on its context being saved. */
 void ms__fiber_share(struct fiber *fiber);
 
 /* Shares all but `keep` of the idle fibers that a worker has to itself. */

@@ -9,6 +9,8 @@ bool ms__wait_claim_leaf(struct strand *strand) {
     const uint32_t bits = WAIT_OPEN | WAIT_OF_LEAF;
     if (!ms__wait_claim_if(strand, bits, bits)) return false;
     if (LIKELY(!ms__scope_cancelled(&ms__fiber_of(strand)->scope))) return true;
+    /* A cancel of this task alone may not have reached the call that it waits in. */
+    if (!ms__strand_cancelled(strand)) return true;
     ms__wait_resolve(strand, MS_CANCELLED);
     return false;
 }

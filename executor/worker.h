@@ -72,12 +72,13 @@ static inline void ms__keep_fiber(struct worker *worker, struct fiber *fiber) {
 
 /* By the fiber itself, as its last step before it leaves the worker. */
 static inline void ms__fiber_give(struct worker *worker, struct fiber *fiber) {
-    if (UNLIKELY(fiber->stack_class != worker->lane.runtime->default_stack_class ||
-                 worker->idle_fiber_count >= 2 * WORKER_KEEPS)) {
+    if (UNLIKELY(fiber->stack_class != worker->lane.runtime->default_stack_class)) {
         ms__fiber_share(fiber);
-    } else {
-        ms__keep_fiber(worker, fiber);
+        return;
     }
+    /* Yields may have taken all of the fair turns. */
+    if (UNLIKELY(worker->idle_fiber_count >= 2 * WORKER_KEEPS)) ms__fibers_flush(worker, 0);
+    ms__keep_fiber(worker, fiber);
 }
 
 void ms__worker_init(struct worker *worker, ms_runtime *runtime, unsigned index);

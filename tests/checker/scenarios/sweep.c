@@ -106,3 +106,37 @@ SCENARIO(sweep_is_not_overtaken_by_a_later_send, .preemptions = 2) {
     EXPECT(ms_channel_send(channel, &(int){1}, ms_nanos(0)) == -ETIMEDOUT);
     join_and_destroy(group);
 }
+
+static int receive_or_see_the_cancel(void *channel) {
+    int item;
+    raise_flag(&begun);
+    const int result = ms_channel_recv(channel, &item, MS_FOREVER);
+    EXPECT(result == MS_OK || ms_is_cancelled());
+    return result;
+}
+
+static int receive_in_a_call(void *channel) {
+    return ms_with_timeout(MS_FOREVER, receive_or_see_the_cancel, channel);
+}
+
+static void *try_to_send(void *channel) {
+    (void)!ms_channel_send(channel, &(int){1}, ms_nanos(0));
+    return NULL;
+}
+
+SCENARIO(sweep_leaves_a_call_uncancelled_until_it_can_see_that, .preemptions = 2) {
+    start_runtime(1);
+    ms_scheduler *scheduler = open_scheduler(NULL);
+    for (int i = 0; i < 2; i++) EXPECT_OK(ms_scheduler_start(scheduler, wait_briefly, NULL, NULL));
+    EXPECT_OK(ms_sleep(SOON));
+    ms_channel *channel;
+    EXPECT_OK(ms_channel_create(sizeof(int), 0, &channel));
+    ms_id id;
+    EXPECT_OK(ms_scheduler_start(scheduler, receive_in_a_call, channel, &id));
+    EXPECT_OK(ms_sleep(SOON));
+    begin_exploring();
+    const pthread_t sender = spawn(try_to_send, channel);
+    ms_scheduler_cancel(scheduler, id);
+    join(sender);
+    ms_scheduler_destroy(scheduler);
+}

@@ -74,6 +74,15 @@ static ALWAYS_INLINE struct arrival ms__arrival_for(struct worker *worker, struc
     return (struct arrival){fiber, ms__wait_end(&fiber->strand)};
 }
 
+/* Whether ms__arrival_for() would only count a tick, and end a wait that has succeeded. */
+static ALWAYS_INLINE bool ms__arrives_plainly(const struct worker *worker, const struct job *job) {
+    const struct fiber *fiber = CONTAINER(job, struct fiber, job);
+    return LIKELY(!job->role) && ms__context_is_saved(&fiber->context) && !LOAD(&fiber->frozen) &&
+           !fiber->is_pinned && fiber->owner == worker->credit_owner &&
+           !ms__is_tracing(worker->lane.runtime) && !fiber->timer &&
+           fiber->strand.wait_result == MS_OK;
+}
+
 /* Gives the worker to `fiber`, or else to `home`, whose context the caller then switches to. */
 static ALWAYS_INLINE struct context *ms__hand_over(struct worker *worker, struct fiber *fiber) {
     struct context *to = &worker->home;

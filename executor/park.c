@@ -70,17 +70,45 @@ static NOINLINE struct job *gather_and_rotate(struct worker *worker, struct fibe
     return ms__fifo_length(&worker->lane.ready) ? rotate(&worker->lane, fiber) : &fiber->job;
 }
 
-void ms__yield(struct strand *strand) {
-    struct fiber *fiber = ms__fiber_of(strand);
-    struct worker *worker = ms__worker_of(fiber);
-    fiber->saved_errno = *worker->errno_address;
-    if (UNLIKELY(strand->forks.top)) ms__fork_publish(fiber);
-    struct job *job = UNLIKELY(ms__must_gather(worker)) ? gather_and_rotate(worker, fiber)
-                                                        : rotate(&worker->lane, fiber);
+static NOINLINE void yield_in_full(struct worker *worker, struct fiber *fiber) {
+    if (UNLIKELY(fiber->strand.forks.top)) ms__fork_publish(fiber);
+    struct job *job =
+        ms__must_gather(worker) ? gather_and_rotate(worker, fiber) : rotate(&worker->lane, fiber);
     if (UNLIKELY(job == &fiber->job)) {
         COUNT(&worker->counters.lone_yields, 1);
         *worker->errno_address = fiber->saved_errno;
         return;
     }
     ms__switch_to(worker, &fiber->context, ms__arrival_for(worker, job));
+}
+
+static NOINLINE void notify_and_switch(struct worker *worker, struct fiber *fiber,
+                                       struct job *job) {
+    ms__notify(worker->lane.runtime);
+    ms__switch_to(worker, &fiber->context, ms__arrival_for(worker, job));
+}
+
+/* The usual case makes no call but its last, and so saves no register before the switch does. */
+void ms__yield(struct strand *strand) {
+    struct fiber *fiber = ms__fiber_of(strand);
+    struct worker *worker = ms__worker_of(fiber);
+    struct lane *lane = &worker->lane;
+    fiber->saved_errno = *worker->errno_address;
+    if (UNLIKELY(strand->forks.top) || ms__has_work_to_gather(worker) ||
+        !ms__bias_begin(&lane->bias)) {
+        yield_in_full(worker, fiber);
+        return;
+    }
+    struct job *job = (struct job *)ms__fifo_trade(&lane->ready, &fiber->job.link);
+    ms__bias_end(&lane->bias, true);
+    if (UNLIKELY(!job)) {
+        yield_in_full(worker, fiber);
+    } else if (ms__needs_waking(lane->runtime) || UNLIKELY(!ms__arrives_plainly(worker, job))) {
+        notify_and_switch(worker, fiber, job);
+    } else {
+        COUNT(&worker->ticks, 1);
+        struct fiber *next = CONTAINER(job, struct fiber, job);
+        ms__forget_wait(&next->strand);
+        ms__switch_to(worker, &fiber->context, (struct arrival){next, MS_OK});
+    }
 }

@@ -41,12 +41,16 @@ static ALWAYS_INLINE struct job *ms__own_job(struct worker *worker) {
  * `left_a_job` set, if a worker passes jobs to itself that are better left to it for now. */
 struct job *ms__steal(struct worker *worker);
 
-/* False if ms__gather_for_yield() would find nothing to do. */
-static inline bool ms__must_gather(const struct worker *worker) {
-    return ms__is_fair_turn(worker) || UNLIKELY(!ms__fifo_length(&worker->lane.ready)) ||
-           UNLIKELY(ms__deque_length(&worker->children)) ||
+/* Whether the worker may have ready jobs that are not in its one queue. */
+static inline bool ms__has_work_to_gather(const struct worker *worker) {
+    return ms__is_fair_turn(worker) || UNLIKELY(ms__deque_length(&worker->children)) ||
            UNLIKELY(!ms__backlog_is_empty(&worker->mailbox)) ||
            UNLIKELY(LOAD(&worker->lane.runtime->has_injected));
+}
+
+/* False if ms__gather_for_yield() would find nothing to do. */
+static inline bool ms__must_gather(const struct worker *worker) {
+    return ms__has_work_to_gather(worker) || UNLIKELY(!ms__fifo_length(&worker->lane.ready));
 }
 
 /* Moves everything that is ready for this worker into its one queue. It may give a job to run

@@ -79,12 +79,17 @@ static inline void ms__forget_awaited(struct strand *strand) {
     strand->awaits_nobody = false;
 }
 
+/* As ms__wait_end(), if the result is MS_OK. */
+static inline void ms__forget_wait(struct strand *strand) {
+    strand->on_failure = NULL;
+    ms__forget_awaited(strand);
+}
+
 /* The last step of ms__wait(). For a strand that has only yielded it gives MS_OK. */
 static inline int ms__wait_end(struct strand *strand) {
     int (*on_failure)(struct strand *, int) = strand->on_failure;
     const int result = strand->wait_result;
-    strand->on_failure = NULL;
-    ms__forget_awaited(strand);
+    ms__forget_wait(strand);
     if (LIKELY(result == MS_OK)) return MS_OK;
     strand->wait_result = MS_OK;
     return on_failure ? on_failure(strand, result) : result;

@@ -21,15 +21,9 @@ static int only_yield(const struct strand *strand) {
     return ms__strand_cancelled(strand) ? MS_CANCELLED : MS_OK;
 }
 
-static int end_sleep(struct strand *strand, int result) {
-    (void)strand;
-    return result == -ETIMEDOUT ? MS_OK : result;
-}
-
 static int sleep_until(struct strand *strand, int64_t deadline, const char *where) {
     ms__wait_begin(strand, WAIT_CANCELLABLE, where);
     strand->awaits_nobody = true;
-    strand->on_failure = end_sleep;
     return ms__wait(strand, deadline);
 }
 

@@ -124,8 +124,15 @@ void ms__fibers_flush(struct worker *worker, unsigned keep) {
     share(first, last, count);
 }
 
-void ms__fiber_share(struct fiber *fiber) {
-    share(fiber, fiber, 1);
+/* One of the default class never shares itself, since a taker of several waits only for the first
+ * to be saved. */
+void ms__fiber_give_in_full(struct worker *worker, struct fiber *fiber) {
+    if (fiber->stack_class != worker->lane.runtime->default_stack_class) {
+        share(fiber, fiber, 1);
+        return;
+    }
+    ms__fibers_flush(worker, 0);
+    ms__keep_fiber(worker, fiber);
 }
 
 bool ms__fibers_interrupt(ms_runtime *runtime, int result) {

@@ -82,9 +82,8 @@ void ms__fibers_init(ms_runtime *runtime);
 
 /* NULL if no stack can be had. */
 struct fiber *ms__fiber_take(struct worker *worker, unsigned stack_class);
-/* As ms__fiber_give(), but for any worker to take. It is not of the default class, whose takers
- * rely on its context being saved. */
-void ms__fiber_share(struct fiber *fiber);
+/* As ms__fiber_give(), for one that the worker may not keep as things stand. */
+void ms__fiber_give_in_full(struct worker *worker, struct fiber *fiber);
 
 /* Shares all but `keep` of the idle fibers that a worker has to itself. */
 void ms__fibers_flush(struct worker *worker, unsigned keep);

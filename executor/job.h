@@ -54,6 +54,11 @@ struct ending {
     char *fault;    /* if FAULTED: the text, or NULL if memory ran out; `finish` frees it */
 };
 
+/* Whether a cancel is all that there is to say of it. */
+static inline bool ms__was_cut_short(const struct ending *ending) {
+    return ending->cancelled && (ending->result == MS_OK || ending->result == MS_CANCELLED);
+}
+
 /* What tasks of one kind and one owner have in common. */
 struct role {
     /* The task holds one count of it until `finish` has returned. NULL: `run` sets the scope's

@@ -47,6 +47,10 @@ struct owner {
     const struct owner_kind *kind;
     struct branch *branches; /* atomic; one for each worker, or NULL */
     unsigned links;          /* under scope.lock */
+    /* Atomic: `note_ending` would learn nothing from a task that was cut short. It is set under
+     * scope.lock, and every cancel clears it, so one must follow each change that it should learn.
+     */
+    bool has_noted_cancel;
     /* Under the lock of the runtime's sweeps, once its canceller has listed it there. */
     unsigned branches_swept;
     TAILQ_ENTRY(owner) to_sweep;

@@ -88,7 +88,7 @@ static NOINLINE void notify_and_switch(struct worker *worker, struct fiber *fibe
     ms__switch_to(worker, &fiber->context, ms__arrival_for(worker, job));
 }
 
-/* The usual case makes no call but its last, and so saves no register before the switch does. */
+/* The usual case makes no call but its last; see ms__arrives_plainly(). */
 void ms__yield(struct strand *strand) {
     struct fiber *fiber = ms__fiber_of(strand);
     struct worker *worker = ms__worker_of(fiber);
@@ -106,9 +106,6 @@ void ms__yield(struct strand *strand) {
     } else if (ms__needs_waking(lane->runtime) || UNLIKELY(!ms__arrives_plainly(worker, job))) {
         notify_and_switch(worker, fiber, job);
     } else {
-        COUNT(&worker->ticks, 1);
-        struct fiber *next = CONTAINER(job, struct fiber, job);
-        ms__forget_wait(&next->strand);
-        ms__switch_to(worker, &fiber->context, (struct arrival){next, MS_OK});
+        ms__switch_to(worker, &fiber->context, ms__plain_arrival(worker, job));
     }
 }

@@ -65,6 +65,12 @@ void ms__finish_unrun(struct task *task, struct strand *strand) {
     finish_task(task, strand, (struct ending){.how = NO_STACK, .result = -ENOMEM});
 }
 
+/* For a task that has shed its record. */
+static ALWAYS_INLINE bool is_news(const struct fiber *fiber, const struct ending *ending) {
+    return ms__was_cut_short(ending) ? !LOAD(&fiber->owner->has_noted_cancel)
+                                     : ending->result != MS_OK;
+}
+
 static ALWAYS_INLINE void end_task(struct fiber *fiber, struct ending ending) {
     if (UNLIKELY(LOAD_RELAXED(&fiber->strand.has_locals))) ms__locals_end(&fiber->strand);
     ending.cancelled = ms__scope_cancelled(&fiber->scope);
@@ -74,12 +80,30 @@ static ALWAYS_INLINE void end_task(struct fiber *fiber, struct ending ending) {
         if (UNLIKELY(fiber->task->traits) && fiber->name) set_name(fiber, NULL);
         finish_task(fiber->task, &fiber->strand, ending);
     } else {
-        if (ending.cancelled || UNLIKELY(ending.result != MS_OK))
+        if (UNLIKELY(is_news(fiber, &ending)))
             fiber->owner->kind->note_ending(fiber->owner, fiber, ending);
         leave_owner(&fiber->strand, fiber->owner);
     }
     fiber->is_pinned = false;
     STORE_RELAXED(&fiber->id, 0);
+}
+
+/* Ends a task that has returned, if that takes no call. */
+static ALWAYS_INLINE bool end_quietly(struct fiber *fiber, int result) {
+    const struct strand *strand = &fiber->strand;
+    if (strand->has_record || UNLIKELY(strand->has_failures) ||
+        UNLIKELY(LOAD_RELAXED(&strand->has_locals)) ||
+        UNLIKELY(LOAD_RELAXED(&fiber->scope.has_kept)) || LOAD(&fiber->scope.holder))
+        return false;
+    const struct ending ending = {.result = result,
+                                  .cancelled = ms__scope_cancelled(&fiber->scope)};
+    if (UNLIKELY(is_news(fiber, &ending))) return false;
+    struct worker *worker = ms__worker_of(fiber);
+    fiber->scope.linked = UNLINKED;
+    COUNT(&worker->counters.finished, 1);
+    worker->credits++;
+    STORE_RELAXED(&fiber->id, 0);
+    return true;
 }
 
 /* NULL leaves the choice to `home`. */
@@ -99,10 +123,17 @@ static ALWAYS_INLINE struct job *job_after(const struct fiber *fiber, struct wor
     return job;
 }
 
-/* Returns once the fiber has its next task. The pointer means nothing; see call_and_end(). */
-static ALWAYS_INLINE void *find_next_task(struct fiber *fiber) {
+/* These return once the fiber has its next task. The pointer means nothing; see call_and_end(). */
+static ALWAYS_INLINE void *leave_for(struct fiber *fiber, struct worker *worker,
+                                     struct arrival next) {
+    if (next.result == MS_CANCELLED) ms__prefetch_followers(next.fiber);
+    return ms__context_switch_last(&fiber->context, ms__hand_over(worker, next.fiber), next.result);
+}
+
+/* `job` is the one that the worker has taken, or NULL if it has yet to look. */
+static ALWAYS_INLINE void *find_next_task(struct fiber *fiber, struct job *job) {
     struct worker *worker = ms__worker_of(fiber);
-    struct job *job = job_after(fiber, worker);
+    if (!job) job = job_after(fiber, worker);
     if (job && job->role && ms__stack_class_of(worker, (struct task *)job) == fiber->stack_class) {
         COUNT(&worker->ticks, 1);
         ms__account_for(worker, job->role->owner);
@@ -110,16 +141,30 @@ static ALWAYS_INLINE void *find_next_task(struct fiber *fiber) {
         return NULL;
     }
     const struct arrival next = ms__arrival_for(worker, job);
-    if (next.result == MS_CANCELLED) ms__prefetch_followers(next.fiber);
     ms__fiber_give(worker, fiber);
-    return ms__context_switch_last(&fiber->context, ms__hand_over(worker, next.fiber), next.result);
+    return leave_for(fiber, worker, next);
 }
 
-/* Apart from the loop, so that its frame takes the place of the task's, which are in the cache. */
-static NOINLINE void *end_returned_task(struct fiber *fiber, int result) {
+static NOINLINE void *go_on(struct fiber *fiber, struct job *job) {
+    return find_next_task(fiber, job);
+}
+
+static NOINLINE void *end_in_full(struct fiber *fiber, int result) {
     ms__scope_close_kept(&fiber->scope);
     end_task(fiber, (struct ending){.how = RETURNED, .result = result});
-    return find_next_task(fiber);
+    return find_next_task(fiber, NULL);
+}
+
+/* Apart from the loop, so that any frame takes the place of the task's, which are in the cache. */
+static NOINLINE void *end_returned_task(struct fiber *fiber, int result) {
+    if (!end_quietly(fiber, result)) return end_in_full(fiber, result);
+    struct worker *worker = ms__worker_of(fiber);
+    struct job *job = ms__nearest_job(worker);
+    if (UNLIKELY(!job) || !ms__arrives_plainly(worker, job) ||
+        UNLIKELY(!ms__may_keep_fiber(worker, fiber)))
+        return go_on(fiber, job);
+    ms__keep_fiber(worker, fiber);
+    return leave_for(fiber, worker, ms__plain_arrival(worker, job));
 }
 
 static void *end_call(void *fiber) {
@@ -167,7 +212,7 @@ static NOINLINE _Noreturn void run_tasks(struct fiber *fiber) {
 static NOINLINE void end_unwound_task(struct fiber *fiber, struct landing *landing) {
     ms__scope_close_kept(&fiber->scope);
     end_task(fiber, ms__landing_collect(landing));
-    find_next_task(fiber);
+    go_on(fiber, NULL);
 }
 
 void ms__fiber_main(void *arg) {

@@ -139,7 +139,10 @@ void ms__scope_leave_tree(struct scope *scope) {
 static void begin_cancel(struct scope *scope) {
     static const uint32_t never_seen = SCOPE_CANCELLED;
     ms__lock(&scope->lock);
-    if (LOAD_RELAXED(&scope->cancels) & SCOPE_CANCELLED) return;
+    if (LOAD_RELAXED(&scope->cancels) & SCOPE_CANCELLED) {
+        if (scope->kind == SCOPE_OWNER) STORE(&ms__owner_of(scope)->has_noted_cancel, false);
+        return;
+    }
     (void)EXCHANGE(&scope->watched, &never_seen);
     FETCH_OR(&scope->cancels, SCOPE_CANCELLED);
     if (scope->kind != SCOPE_OWNER) return;

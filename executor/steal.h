@@ -37,6 +37,15 @@ static ALWAYS_INLINE struct job *ms__own_job(struct worker *worker) {
     return LIKELY(link) ? (struct job *)link : ms__remaining_job(worker);
 }
 
+/* The same with no call, and so NULL unless the worker has its queues to itself. */
+static ALWAYS_INLINE struct job *ms__nearest_job(struct worker *worker) {
+    if (ms__is_fair_turn(worker) || !ms__bias_begin(&worker->lane.bias)) return NULL;
+    struct link *link = ms__deque_pop(&worker->children, NULL, true);
+    if (!link) link = ms__fifo_pop_ring(&worker->lane.ready, true);
+    ms__bias_end(&worker->lane.bias, true);
+    return (struct job *)link;
+}
+
 /* Takes a batch from another thread, returns its first job and queues the rest. It may be NULL with
  * `left_a_job` set, if a worker passes jobs to itself that are better left to it for now. */
 struct job *ms__steal(struct worker *worker);

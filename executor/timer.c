@@ -3,8 +3,6 @@
 #include "executor/steal.h"
 #include "executor/wait.h"
 
-#include <errno.h>
-
 static ms_runtime *runtime_of(struct timers *timers) {
     return CONTAINER(timers, ms_runtime, timers);
 }
@@ -22,7 +20,7 @@ static void before_sleep(struct timers *timers) {
 static void fire(unsigned kind, void *target) {
     switch ((enum timer_kind)kind) {
     case TIMER_SUBMITS_JOB: ms__fifo_push(&ms__current()->lane->ready, target); break;
-    case TIMER_WAKES_STRAND: ms__wake(target, -ETIMEDOUT); break;
+    case TIMER_WAKES_STRAND: ms__time_out(target); break;
     case TIMER_RINGS_ALARM: ((struct alarm *)target)->ring(target); break;
     }
 }

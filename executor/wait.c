@@ -34,6 +34,11 @@ bool ms__wake(struct strand *strand, int result) {
     return ms__wake_by(ms__current(), strand, result);
 }
 
+void ms__time_out(struct strand *strand) {
+    if (ms__wait_claim(strand))
+        ms__wait_resolve(strand, strand->awaits_nobody ? MS_OK : -ETIMEDOUT);
+}
+
 bool ms__wait_is_open(const struct strand *strand) {
     return LOAD(&strand->wait) & WAIT_OPEN;
 }
@@ -61,7 +66,7 @@ static int block_thread(struct strand *strand, int64_t deadline) {
     ms__wait_notice_cancel(strand);
     for (uint32_t word; (word = LOAD(&strand->wait)) != WAIT_DONE;) {
         if (ms__futex_wait(&strand->wait, word, deadline)) continue;
-        ms__wake(strand, -ETIMEDOUT);
+        ms__time_out(strand);
         deadline = NO_DEADLINE;
     }
     ms__note_wait(lingering, began);

@@ -79,20 +79,20 @@ static inline void ms__forget_awaited(struct strand *strand) {
     strand->awaits_nobody = false;
 }
 
-/* As ms__wait_end(), if the result is MS_OK. */
-static inline void ms__forget_wait(struct strand *strand) {
+/* As ms__wait_end(), but with no call of `on_failure`. */
+static inline int ms__wait_take_result(struct strand *strand) {
+    const int result = strand->wait_result;
+    if (result != MS_OK) strand->wait_result = MS_OK;
     strand->on_failure = NULL;
     ms__forget_awaited(strand);
+    return result;
 }
 
 /* The last step of ms__wait(). For a strand that has only yielded it gives MS_OK. */
 static inline int ms__wait_end(struct strand *strand) {
     int (*on_failure)(struct strand *, int) = strand->on_failure;
-    const int result = strand->wait_result;
-    ms__forget_wait(strand);
-    if (LIKELY(result == MS_OK)) return MS_OK;
-    strand->wait_result = MS_OK;
-    return on_failure ? on_failure(strand, result) : result;
+    const int result = ms__wait_take_result(strand);
+    return UNLIKELY(result != MS_OK) && on_failure ? on_failure(strand, result) : result;
 }
 
 /* Wins the wait if the word's bits in `mask` are `wanted`. */
@@ -158,6 +158,9 @@ static inline bool ms__wake_by(struct strand *waker, struct strand *strand, int 
     ms__wait_resolve_by(waker, strand, result);
     return true;
 }
+
+/* The same at the wait's deadline, which is success for one that awaits nobody. */
+void ms__time_out(struct strand *strand);
 
 /* Ends a cancellable wait that is behind exactly this many shields. */
 void ms__interrupt(struct strand *strand, unsigned shields);

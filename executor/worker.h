@@ -70,15 +70,19 @@ static inline void ms__keep_fiber(struct worker *worker, struct fiber *fiber) {
     worker->idle_fibers = &fiber->job.link;
 }
 
+/* Yields may have taken all of the fair turns, so there is a limit here too. */
+static inline bool ms__may_keep_fiber(const struct worker *worker, const struct fiber *fiber) {
+    return fiber->stack_class == worker->lane.runtime->default_stack_class &&
+           worker->idle_fiber_count < 2 * WORKER_KEEPS;
+}
+
 /* By the fiber itself, as its last step before it leaves the worker. */
 static inline void ms__fiber_give(struct worker *worker, struct fiber *fiber) {
-    if (UNLIKELY(fiber->stack_class != worker->lane.runtime->default_stack_class)) {
-        ms__fiber_share(fiber);
-        return;
+    if (LIKELY(ms__may_keep_fiber(worker, fiber))) {
+        ms__keep_fiber(worker, fiber);
+    } else {
+        ms__fiber_give_in_full(worker, fiber);
     }
-    /* Yields may have taken all of the fair turns. */
-    if (UNLIKELY(worker->idle_fiber_count >= 2 * WORKER_KEEPS)) ms__fibers_flush(worker, 0);
-    ms__keep_fiber(worker, fiber);
 }
 
 void ms__worker_init(struct worker *worker, ms_runtime *runtime, unsigned index);

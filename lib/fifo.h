@@ -52,14 +52,18 @@ static inline void ms__fifo_push(struct fifo *fifo, struct link *link) {
     }
 }
 
+/* As ms__fifo_pop(), but it leaves the backlog. */
+static ALWAYS_INLINE struct link *ms__fifo_pop_ring(struct fifo *fifo, bool alone) {
+    void *link;
+    const bool any = LIKELY(alone) ? ck_ring_dequeue_spsc(&fifo->ring, fifo->slots, &link)
+                                   : ck_ring_dequeue_spmc(&fifo->ring, fifo->slots, &link);
+    return any ? link : NULL;
+}
+
 /* Producer only. If it is `alone`, no consumer is at work, nor will be until it returns. */
 static ALWAYS_INLINE struct link *ms__fifo_pop(struct fifo *fifo, bool alone) {
-    void *link;
-    if (LIKELY(alone) ? ck_ring_dequeue_spsc(&fifo->ring, fifo->slots, &link)
-                      : ck_ring_dequeue_spmc(&fifo->ring, fifo->slots, &link)) {
-        return link;
-    }
-    return UNLIKELY(fifo->overflowed) ? ms__fifo_pop_overflow(fifo) : NULL;
+    struct link *link = ms__fifo_pop_ring(fifo, alone);
+    return !link && UNLIKELY(fifo->overflowed) ? ms__fifo_pop_overflow(fifo) : link;
 }
 
 /* A pop and a push, by a producer that is alone. NULL, and nothing is done, unless the ring has

@@ -1,5 +1,6 @@
 /* TaskGroup: faults, errors, the timeout, their precedence, and close. */
 #include "tests/support/fixtures.h"
+#include "tests/support/virtual.h"
 
 #include <stdlib.h>
 
@@ -95,6 +96,23 @@ RUNTIME_TEST(the_timeout_outranks_a_cancel_and_a_later_error) {
     ms_group_fail(group, -EIO);
     gate_open(&probe.gate);
     CHECK_EQ(run_cancelled(join_group, group), MS_TIMEOUT);
+}
+
+static void *sleep_shielded(void *duration) {
+    CHECK_OK(ms_shielded(sleep_for, duration));
+    return NULL;
+}
+
+VIRTUAL_TEST(a_timeout_outranks_a_cancel_that_has_cut_other_tasks_short_already) {
+    ms_group *group = NULL;
+    REQUIRE_OK(ms_group_open(test_runtime, ms_seconds(10), &group));
+    MS_SCOPED(group);
+    ms_duration durations[] = {ms_seconds(2), ms_seconds(3), ms_seconds(20)};
+    for (size_t i = 0; i < COUNT_OF(durations); i++)
+        CHECK_OK(ms_group_start(group, sleep_shielded, &durations[i], NULL));
+    CHECK_OK(ms_sleep(ms_seconds(1)));
+    ms_group_cancel(group);
+    CHECK_EQ(ms_group_join(group), MS_TIMEOUT);
 }
 
 static int fail_then_outlast_the_timeout(ms_group *group, void *unused) {

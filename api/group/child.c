@@ -33,10 +33,6 @@ static int run_for_error(struct task *task, struct fiber *fiber) {
     return ms__scope_cancelled(&fiber->scope) ? MS_CANCELLED : operation(arg);
 }
 
-static bool was_cut_short(const struct ending *ending) {
-    return ending->cancelled && (ending->result == MS_OK || ending->result == MS_CANCELLED);
-}
-
 /* Whether the group is closing, and has yet to learn that this left a task unfinished. */
 static bool must_mark_cut_short(const ms_group *group) {
     return LOAD(&group->closing) && !LOAD(&group->cut_short);
@@ -46,7 +42,7 @@ static bool must_mark_cut_short(const ms_group *group) {
 static NOINLINE ms_status stop_group(ms_group *group, ms_id id, struct strand *strand,
                                      struct ending ending) {
     if (must_mark_cut_short(group)) STORE(&group->cut_short, true);
-    if (was_cut_short(&ending)) {
+    if (ms__was_cut_short(&ending)) {
         ms__group_note_stop(group);
         return MS_STATUS_CANCELLED;
     }
@@ -80,9 +76,11 @@ static void finish(struct task *task, struct strand *strand, struct ending *endi
 
 void ms__group_note_ending(struct owner *owner, struct fiber *fiber, struct ending ending) {
     ms_group *group = CONTAINER(owner, ms_group, owner);
-    if (UNLIKELY(!was_cut_short(&ending) || !ms__group_has_noted_stop(group) ||
-                 must_mark_cut_short(group)))
-        stop_group(group, fiber->id, &fiber->strand, ending);
+    stop_group(group, fiber->id, &fiber->strand, ending);
+    if (LOAD(&owner->has_noted_cancel) || !ms__try_lock(&owner->scope.lock)) return;
+    STORE(&owner->has_noted_cancel, ms__owner_cancelled(owner) && ms__group_has_noted_stop(group) &&
+                                        !must_mark_cut_short(group));
+    ms__unlock(&owner->scope.lock);
 }
 
 void ms__group_init_roles(ms_group *group) {

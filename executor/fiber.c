@@ -12,7 +12,6 @@ enum {
     /* Stack tops are staggered, or every parked task's hot lines would fall in the same cache sets.
      */
     COLOURS = 4,
-    COLOUR_SIZE = 128,
 };
 
 unsigned ms__stack_class_for(size_t size) {
@@ -42,7 +41,7 @@ static struct fiber *create(struct worker *worker, unsigned stack_class) {
     fiber->strand.is_fiber = true;
     fiber->strand.scope = &fiber->scope;
     fiber->scope.strand = &fiber->strand;
-    const size_t colour = (uintptr_t)fiber / sizeof *fiber % COLOURS * COLOUR_SIZE;
+    const size_t colour = (uintptr_t)fiber / sizeof *fiber % COLOURS * FRAMES_ALIGNMENT;
     ms__context_create(&fiber->context, fiber->stack.bottom, stacks->size - colour, ms__fiber_main,
                        fiber);
     ms__lock(&runtime->fibers_lock);

@@ -10,6 +10,9 @@
 /* Stack sizes are powers of two, from 32 KiB to 1 GiB. */
 enum { SMALLEST_STACK_SHIFT = 15, STACK_CLASSES = 16 };
 
+/* A task's frames begin with a pair of cache lines, which processors fetch together. */
+enum { FRAMES_ALIGNMENT = 2 * CACHE_LINE };
+
 /* Where in a trace a fiber's wake is; see inspect/trace.c. */
 struct wake_mark {
     struct track *track;
@@ -46,6 +49,12 @@ struct fiber {
     struct stack stack;
     LIST_ENTRY(fiber) all; /* under the runtime's `fibers_lock` */
 };
+
+_Static_assert(offsetof(struct fiber, strand.scope) <= CACHE_LINE, "a wake touches one line");
+_Static_assert(sizeof(struct context) > sizeof(void *) || /* as under a sanitizer */
+                   offsetof(struct fiber, scope.siblings.le_prev) <=
+                       offsetof(struct fiber, id) + CACHE_LINE,
+               "a sweep touches two lines");
 
 /* The fibers of one stack size that no task and no worker has. */
 struct stack_class {

@@ -30,7 +30,7 @@ struct offer {
         } given;
         struct {
             char *fault;
-            int how; /* as in struct ending; NO_STACK leaves the fork to the forker */
+            enum way_to_end how; /* NO_STACK leaves the fork to the forker */
         } outcome;
     };
     struct strand *forker;
@@ -64,7 +64,7 @@ static void finish_offer(struct task *task, struct strand *strand, struct ending
     strand->lender = NULL;
     struct strand *forker = offer->forker;
     offer->outcome.fault = ending->fault;
-    offer->outcome.how = (int)ending->how;
+    offer->outcome.how = ending->how;
     if (EXCHANGE(&offer->state, DONE) == AWAITED) ms__wake(forker, MS_OK);
 }
 
@@ -141,8 +141,7 @@ static struct ending settle(struct fiber *fiber) {
         ms__wait_begin(strand, WAIT_JOIN, "ms_parallel_invoke");
         if (!change_state(offer, TAKEN, AWAITED)) ms__wake(strand, MS_OK);
         ms__wait(strand, NO_DEADLINE);
-        ending =
-            (struct ending){.how = (unsigned)offer->outcome.how, .fault = offer->outcome.fault};
+        ending = (struct ending){.how = offer->outcome.how, .fault = offer->outcome.fault};
     }
     ms__pool_give(&strand->lane->tasks, offer);
     return ending;

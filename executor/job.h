@@ -49,7 +49,7 @@ struct call_task {
 
 struct ending {
     int result; /* of `run` if it RETURNED; else MS_CANCELLED, MS_CRASHED or -ENOMEM */
-    enum __attribute__((packed)) { RETURNED, UNWOUND, FAULTED, NO_STACK } how;
+    enum __attribute__((packed)) way_to_end { RETURNED, UNWOUND, FAULTED, NO_STACK } how;
     bool cancelled; /* the task's scope was cancelled when it ended */
     char *fault;    /* if FAULTED: the text, or NULL if memory ran out; `finish` frees it */
 };

@@ -195,8 +195,7 @@ static NOINLINE void note_where_frames_end(struct fiber *fiber) {
 }
 
 static NOINLINE _Noreturn void run_tasks(struct fiber *fiber) {
-    /* So that a task's frames begin with a line, and take the fewest. */
-    __attribute__((aligned(128))) volatile char aligner = 0;
+    _Alignas(FRAMES_ALIGNMENT) volatile char aligner = 0;
     (void)aligner;
     note_where_frames_end(fiber);
     for (;;) {

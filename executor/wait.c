@@ -3,8 +3,6 @@
 #include "executor/timer.h"
 #include "executor/worker.h"
 
-#include <errno.h>
-
 bool ms__wait_claim_leaf(struct strand *strand) {
     const uint32_t bits = WAIT_OPEN | WAIT_OF_LEAF;
     if (!ms__wait_claim_if(strand, bits, bits)) return false;
@@ -35,8 +33,7 @@ bool ms__wake(struct strand *strand, int result) {
 }
 
 void ms__time_out(struct strand *strand) {
-    if (ms__wait_claim(strand))
-        ms__wait_resolve(strand, strand->awaits_nobody ? MS_OK : -ETIMEDOUT);
+    if (ms__wait_claim(strand)) ms__wait_resolve(strand, ms__result_at_deadline(strand));
 }
 
 bool ms__wait_is_open(const struct strand *strand) {

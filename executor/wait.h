@@ -18,6 +18,8 @@
 #include "executor/virtual.h"
 #include "lib/futex.h"
 
+#include <errno.h>
+
 enum wait_flags {
     WAIT_SHIELDED = 0,
     WAIT_CANCELLABLE = 1,
@@ -159,7 +161,12 @@ static inline bool ms__wake_by(struct strand *waker, struct strand *strand, int 
     return true;
 }
 
-/* The same at the wait's deadline, which is success for one that awaits nobody. */
+/* A sleep has then succeeded. */
+static inline int ms__result_at_deadline(const struct strand *strand) {
+    return strand->awaits_nobody ? MS_OK : -ETIMEDOUT;
+}
+
+/* Claims and resolves with that. */
 void ms__time_out(struct strand *strand);
 
 /* Ends a cancellable wait that is behind exactly this many shields. */

@@ -66,11 +66,11 @@ static ALWAYS_INLINE struct link *ms__fifo_pop(struct fifo *fifo, bool alone) {
     return !link && UNLIKELY(fifo->overflowed) ? ms__fifo_pop_overflow(fifo) : link;
 }
 
-/* A pop and a push, by a producer that is alone. NULL, and nothing is done, unless the ring has
- * entries and the backlog has none. */
+/* A push and a pop, by a producer that is alone. NULL, and nothing is done, unless the ring has
+ * entries and room, and the backlog has none. */
 static ALWAYS_INLINE struct link *ms__fifo_trade(struct fifo *fifo, struct link *link) {
     const unsigned head = LOAD_RELAXED(&fifo->ring.c_head), tail = LOAD_RELAXED(&fifo->ring.p_tail);
-    if (UNLIKELY(head == tail) || UNLIKELY(fifo->overflowed)) return NULL;
+    if (UNLIKELY(tail - head - 1 >= FIFO_RING_SIZE - 2) || UNLIKELY(fifo->overflowed)) return NULL;
     struct link *oldest = LOAD_RELAXED(&fifo->slots[head % FIFO_RING_SIZE].value);
     STORE_RELAXED(&fifo->slots[tail % FIFO_RING_SIZE].value, link);
     STORE(&fifo->ring.p_tail, tail + 1);

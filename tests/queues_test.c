@@ -110,14 +110,17 @@ TEST(a_fifo_keeps_its_order_in_and_out_of_overflow) {
     CHECK_EQ(ms__fifo_length(&fifo), 0);
 }
 
-TEST(a_trade_keeps_a_fifos_order_and_refuses_when_it_is_empty_or_overflows) {
+TEST(a_trade_keeps_a_fifos_order_and_refuses_when_it_is_empty_full_or_overflows) {
     reset(0);
     CHECK(ms__fifo_trade(&fifo, &items[0]) == NULL);
     size_t pushed = 0, popped = 0;
-    while (pushed < FIFO_RING_SIZE - 1) ms__fifo_push(&fifo, &items[pushed++]);
+    while (pushed < FIFO_RING_SIZE - 2) ms__fifo_push(&fifo, &items[pushed++]);
     while (popped < FIFO_RING_SIZE + 1)
         CHECK_EQ(ms__fifo_trade(&fifo, &items[pushed++]) - items, popped++);
     ms__fifo_push(&fifo, &items[pushed++]);
+    CHECK(ms__fifo_trade(&fifo, &items[pushed]) == NULL);
+    ms__fifo_push(&fifo, &items[pushed++]);
+    CHECK_EQ(ms__fifo_pop(&fifo, true) - items, popped++);
     CHECK(ms__fifo_trade(&fifo, &items[pushed]) == NULL);
     check_takes_in_order(take_from_fifo, popped, pushed);
 }

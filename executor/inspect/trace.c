@@ -66,8 +66,8 @@ void ms__trace_run(struct lane *lane, struct fiber *fiber) {
 }
 
 static const char *cause_of_wake(const struct fiber *fiber) {
+    if (fiber->strand.wait_result == ms__result_at_deadline(&fiber->strand)) return "timer";
     if (fiber->strand.wait_result == MS_CANCELLED) return "cancel";
-    if (fiber->strand.wait_result == -ETIMEDOUT || fiber->strand.awaits_nobody) return "timer";
     return fiber->strand.awaited_kind == AWAITS_DESCRIPTOR ? "socket" : "wake";
 }
 

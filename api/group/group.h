@@ -28,6 +28,9 @@ struct ms_group {
     bool settled;             /* atomic; set under `lock` */
     enum rank worst;          /* atomic; raised under `lock` */
     struct owner owner;
+    /* By rank, less one; under `lock`. They keep that off the line of the count, which every start
+     * reads. */
+    struct failure failures[RANK_CRASHED];
 
     struct lock lock;                      /* guards what follows, and the handles */
     size_t handles_taken, handles_settled; /* the first is atomic, and needs no lock */
@@ -35,7 +38,6 @@ struct ms_group {
     struct line next_waiters;
     struct places places;
     struct timeout timeout;
-    struct failure failures[RANK_CRASHED]; /* by rank, less one */
 };
 
 /* Stops the group with `failure`, which it takes. */

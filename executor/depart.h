@@ -75,7 +75,8 @@ static ALWAYS_INLINE struct arrival ms__arrival_for(struct worker *worker, struc
 }
 
 /* Whether ms__arrival_for() would make no call for `job`, and so do no more than the next. A path
- * that makes none before its switch needs no frame, which spares a yield a third of its time. */
+ * that makes none before its switch needs no frame, which spares a yield up to a third of its time.
+ */
 static ALWAYS_INLINE bool ms__arrives_plainly(const struct worker *worker, const struct job *job) {
     const struct fiber *fiber = CONTAINER(job, struct fiber, job);
     return LIKELY(!job->role) && LIKELY(ms__context_is_saved(&fiber->context)) &&

@@ -52,7 +52,7 @@ static struct fiber *create(struct worker *worker, unsigned stack_class) {
 }
 
 static struct fiber *pop(struct link **list) {
-    struct fiber *fiber = CONTAINER(*list, struct fiber, job.link);
+    struct fiber *fiber = ms__fiber_at(*list);
     *list = fiber->job.link.next;
     return fiber;
 }
@@ -114,10 +114,10 @@ void ms__fibers_flush(struct worker *worker, unsigned keep) {
     struct fiber *last = worker->last_idle_fiber;
     struct link **rest = &worker->idle_fibers;
     for (unsigned i = 0; i < keep; i++) {
-        worker->last_idle_fiber = CONTAINER(*rest, struct fiber, job.link);
+        worker->last_idle_fiber = ms__fiber_at(*rest);
         rest = &(*rest)->next;
     }
-    struct fiber *first = CONTAINER(*rest, struct fiber, job.link);
+    struct fiber *first = ms__fiber_at(*rest);
     *rest = NULL;
     worker->idle_fiber_count = keep;
     share(first, last, count);

@@ -70,6 +70,10 @@ static inline struct fiber *ms__fiber_of(struct strand *strand) {
     return CONTAINER(strand, struct fiber, strand);
 }
 
+static inline struct fiber *ms__fiber_at(const struct link *link) {
+    return CONTAINER(link, struct fiber, job.link);
+}
+
 /* Fetches the lines that a sweep touches. `fiber` is only a guess, and may have been freed. */
 static ALWAYS_INLINE void ms__fiber_prefetch(const struct fiber *fiber) {
     if (!fiber) return;

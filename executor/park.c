@@ -19,7 +19,7 @@ NOINLINE void ms__queue_again(struct worker *worker, struct job *job) {
 void ms__resume_in_full(struct strand *waker, struct fiber *fiber) {
     struct lane *lane = ms__lane_enter(waker, fiber->strand.lane->runtime);
     struct worker *worker = lane->worker;
-    ms__note_wake(lane, fiber);
+    ms__note_wakes(lane, &(struct link *){&fiber->job.link}, 1);
     if (fiber->is_pinned && ms__worker_of(fiber) != worker) {
         ms__send_home(lane, fiber);
     } else if (!fiber->strand.resume_first) {

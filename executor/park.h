@@ -8,9 +8,10 @@
 /* Leaves the calling fiber until its wait is resolved, and returns as ms__wait(). */
 int ms__park(struct strand *strand, int64_t deadline);
 
-static inline void ms__note_wake(struct lane *lane, struct fiber *fiber) {
-    COUNT(&lane->wakes, 1);
-    if (ms__is_tracing(lane->runtime)) ms__trace_wake(lane, fiber);
+static inline void ms__note_wakes(struct lane *lane, struct link *const *links, unsigned count) {
+    COUNT(&lane->wakes, count);
+    for (unsigned i = 0; i < count && ms__is_tracing(lane->runtime); i++)
+        ms__trace_wake(lane, ms__fiber_at(links[i]));
 }
 
 void ms__resume_in_full(struct strand *waker, struct fiber *fiber);

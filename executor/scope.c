@@ -19,6 +19,12 @@ static void remove_locked(struct scope *scope) {
     STORE_RELAXED(&scope->holder, NULL);
 }
 
+/* Under the holder's lock. It is a canceller's last touch of `scope`. */
+static void take_out(struct scope *scope) {
+    LIST_REMOVE(scope, siblings);
+    STORE(&scope->holder, NULL);
+}
+
 void ms__scope_catch_up(struct scope *scope) {
     const struct scope *parent = scope->parent;
     /* A strand sees the flag above its scope before the canceller has come down to that. */
@@ -197,7 +203,7 @@ void ms__scope_cancel(struct scope *top) {
         ms__unlock(&scope->lock);
         if (scope == top) return;
         struct scope *holder = LOAD_RELAXED(&scope->holder);
-        ms__scope_take_out(scope);
+        take_out(scope);
         scope = holder;
     }
 }
@@ -209,7 +215,7 @@ static void cancel_older_tasks(struct scope *holder, uint32_t epoch) {
         if (child->kind == SCOPE_BRANCH || child->seen == epoch) continue;
         prefetch_after(holder, child);
         ms__scope_cancel(child);
-        ms__scope_take_out(child);
+        take_out(child);
     }
 }
 

@@ -86,12 +86,6 @@ static inline bool ms__scope_link_to_wait(struct scope *scope) {
     return scope->linked == LINKED_AS_LEAF;
 }
 
-/* Under the holder's lock. It is a canceller's last touch of `scope`. */
-static inline void ms__scope_take_out(struct scope *scope) {
-    LIST_REMOVE(scope, siblings);
-    STORE(&scope->holder, NULL);
-}
-
 /* After this, no cancel from above touches `scope`. */
 static inline void ms__scope_unlink(struct scope *scope) {
     if (!scope->linked) return;

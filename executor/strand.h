@@ -54,7 +54,7 @@ struct strand {
     bool has_locals;   /* atomic; likewise `locals` */
     bool resume_first; /* for the wait's winner: see WAIT_JOIN */
     /* These two are set before a wait and cleared by it, to tell virtual clocks and dumps what
-     * will end it. */
+     * will end it. The second also makes its deadline a success; see wait.h. */
     enum awaited_kind awaited_kind;
     bool awaits_nobody;
     bool has_record; /* a fiber's task has not shed its own */

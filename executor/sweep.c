@@ -92,7 +92,7 @@ static void free_timers(struct lane *lane, struct link *const *links, unsigned c
     struct timers *timers = &lane->runtime->timers;
     if (!ms__try_lock(&timers->lock)) return;
     for (unsigned i = 0; i < count; i++) {
-        struct fiber *fiber = CONTAINER(links[i], struct fiber, job.link);
+        struct fiber *fiber = ms__fiber_at(links[i]);
         struct timer *timer = fiber->timer;
         if (timer && !LOAD(&fiber->frozen) && ms__timer_withdraw(timers, timer)) {
             fiber->timer = NULL;
@@ -109,9 +109,7 @@ unsigned ms__sweep(struct lane *lane, struct link **links) {
         ms__unlock(&leaves->lock);
     }
     if (count == 0) return 0;
-    COUNT(&lane->wakes, count);
-    for (unsigned i = 0; ms__is_tracing(lane->runtime) && i < count; i++)
-        ms__trace_wake(lane, CONTAINER(links[i], struct fiber, job.link));
+    ms__note_wakes(lane, links, count);
     ms__prefetch_swept(links, count);
     free_timers(lane, links, count);
     return count;

@@ -56,32 +56,28 @@ static void warm_the_rest(const struct fiber *fiber) {
     if (fiber->strand.wait_result == MS_CANCELLED) warm_unwinding(fiber, frames);
 }
 
-static struct fiber *fiber_at(const struct link *link) {
-    return CONTAINER(link, struct fiber, job.link);
-}
-
 void ms__prefetch_jobs(struct link *const *links, unsigned count) {
     bool any_fiber = false;
     for (unsigned i = 0; i < count; i++) ms__touch(links[i]);
     for (unsigned i = 0; i < count; i++) {
         const struct job *job = (struct job *)links[i];
         if (!job->role) {
-            warm_first_lines(fiber_at(links[i]));
+            warm_first_lines(ms__fiber_at(links[i]));
             any_fiber = true;
         } else if (job->role->prefetch) {
             job->role->prefetch((const struct task *)job);
         }
     }
     for (unsigned i = 0; any_fiber && i < count; i++) {
-        if (!((struct job *)links[i])->role) warm_the_rest(fiber_at(links[i]));
+        if (!((struct job *)links[i])->role) warm_the_rest(ms__fiber_at(links[i]));
     }
 }
 
 void ms__prefetch_swept(struct link *const *links, unsigned count) {
     enum { LEAD = 3 };
-    for (size_t i = 0; i < count; i++) warm_first_lines(fiber_at(links[i]));
+    for (size_t i = 0; i < count; i++) warm_first_lines(ms__fiber_at(links[i]));
     for (size_t i = 0; i < count; i++) {
-        const struct fiber *fiber = fiber_at(links[i]);
+        const struct fiber *fiber = ms__fiber_at(links[i]);
         const char *frames = frames_of(fiber);
         /* A queue's ring has no use for the link. */
         if (LIKELY(i >= LEAD)) links[i - LEAD]->next = (void *)frames;

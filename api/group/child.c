@@ -39,14 +39,14 @@ static bool must_mark_cut_short(const ms_group *group) {
 }
 
 /* For a task that did not complete. */
-static NOINLINE ms_status stop_group(ms_group *group, ms_id id, struct strand *strand,
-                                     struct ending ending) {
+static ms_status stop_group(ms_group *group, ms_id id, struct strand *strand,
+                            struct ending *ending) {
     if (must_mark_cut_short(group)) STORE(&group->cut_short, true);
-    if (ms__was_cut_short(&ending)) {
+    if (ms__was_cut_short(ending)) {
         ms__group_note_stop(group);
         return MS_STATUS_CANCELLED;
     }
-    struct failure failure = ms__failure_of_ending(strand, id, &ending);
+    struct failure failure = ms__failure_of_ending(strand, id, ending);
     const ms_status status = failure.view.status;
     ms__group_record(group, &failure);
     return status;
@@ -55,16 +55,16 @@ static NOINLINE ms_status stop_group(ms_group *group, ms_id id, struct strand *s
 /* The callbacks come before the handle, so that a join returns after them. */
 static void finish(struct task *task, struct strand *strand, struct ending *ending) {
     struct child *child = (struct child *)task;
-    struct owner *owner = child->call.task.job.role->owner;
+    struct owner *owner = task->job.role->owner;
     ms_group *group = CONTAINER(owner, ms_group, owner);
     const bool completed = ending->result == MS_OK && !ending->cancelled;
     const ms_status status =
-        completed ? MS_STATUS_SUCCEEDED : stop_group(group, task->id, strand, *ending);
+        completed ? MS_STATUS_SUCCEEDED : stop_group(group, task->id, strand, ending);
     if (child->has_place) ms__places_give(&group->places);
-    struct extras *extras = ms__extras_of(&child->call.task);
+    struct extras *extras = ms__extras_of(task);
     const ms_action_fn release_result = extras && child->has_value ? extras->release_result : NULL;
     const bool offered = completed && child->handle;
-    ms__extras_tell_done(extras, owner, child->call.task.id, status);
+    ms__extras_tell_done(extras, owner, task->id, status);
     if (!offered) ms__discard_value(owner, release_result, child->call.value);
     ms__extras_drop(extras, owner);
     if (child->handle && !ms__handle_finish(child->handle, completed, child->call.value) &&
@@ -76,7 +76,7 @@ static void finish(struct task *task, struct strand *strand, struct ending *endi
 
 void ms__group_note_ending(struct owner *owner, struct fiber *fiber, struct ending ending) {
     ms_group *group = CONTAINER(owner, ms_group, owner);
-    stop_group(group, fiber->id, &fiber->strand, ending);
+    stop_group(group, fiber->id, &fiber->strand, &ending);
     if (LOAD(&owner->has_noted_cancel) || !ms__try_lock(&owner->scope.lock)) return;
     STORE(&owner->has_noted_cancel, ms__owner_cancelled(owner) && ms__group_has_noted_stop(group) &&
                                         !must_mark_cut_short(group));
